@@ -49,6 +49,12 @@ def wait_for(condition, what="the condition", timeout=60, interval=0.1):
     return value
 
 
+def has_ended(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 def answers(url):
     try:
         return httpx.get(url, trust_env=False).is_success

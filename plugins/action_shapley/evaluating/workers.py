@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from valuation.game import Game
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# loky restarts a worker that has grown by 300 MB since its first task. Loading torch takes more, and may come later.
+_VARIABLES = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 _IDLE_SECONDS = 60
 _game: "Game"
 
@@ -36,7 +38,7 @@ class Workers:
             yield from (self._store.ensure(coalition, seed, self._game.evaluate, wait=wait) for coalition in coalitions)
             return
         pool = self._pool = self._pool or loky.ProcessPoolExecutor(
-            self.count, timeout=_IDLE_SECONDS, initializer=_start, initargs=(self._game, os.getpid()), env=_ONE_THREAD
+            self.count, timeout=_IDLE_SECONDS, initializer=_start, initargs=(self._game, os.getpid()), env=_VARIABLES
         )
         try:
             for future in as_completed([pool.submit(_ensure, self._store, each, seed, wait) for each in coalitions]):

@@ -14,7 +14,7 @@ from action_shapley.airflow.child import JOBS, run_job
 from action_shapley.errors import Failure
 from tests.releases import night
 from tests.servers import wait_for
-from tests.servers.process import HOST
+from tests.servers.process import HOST, has_ended
 
 
 def request(file, job, **arguments):
@@ -82,11 +82,5 @@ def test_a_job_ends_when_its_task_is_killed(write_study, silent_server):
         (job,) = psutil.Process(parent.pid).children()
         parent.kill()
 
-    def has_ended():
-        try:
-            return job.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
     with connection:
-        assert wait_for(has_ended, "the job to end")
+        wait_for(lambda: has_ended(job.pid), "the job to end")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+_ballast = []
+
 
 def rewards(coalitions, seed):
     return np.stack([np.sin(coalitions @ 2 ** np.arange(coalitions.shape[1]) + seed), coalitions[:, 0]], axis=1)
@@ -18,7 +20,7 @@ class LoggedGame:
     log: Path
     data: str = "tonight"
     trouble: str | None = None
-    """What happens at the coalition that holds player 1 alone."""
+    """What happens at the coalition that holds player 1 alone. A game that `grows` does so at a process's second."""
     agent: str = "ppo"
     n: int = 4
 
@@ -28,6 +30,9 @@ class LoggedGame:
     def evaluate(self, coalitions, seed):
         with self.log.open("a") as log:
             log.write(f"{os.getpid()}\n")
+        if self.trouble == "grows" and self.processes().count(os.getpid()) == 2:
+            _ballast.append(b"x" * 350_000_000)
+            time.sleep(1.1)  # loky looks once a second.
         if np.flatnonzero(coalitions[0]).tolist() == [1]:
             if self.trouble == "dies":
                 os.kill(os.getpid(), signal.SIGKILL)

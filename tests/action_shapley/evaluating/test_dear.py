@@ -3,18 +3,18 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from action_shapley.errors import Failure
 from action_shapley.evaluating import evaluator
 from action_shapley.evaluating.store import KEPT_SECONDS
 from tests.action_shapley.evaluating.logged_game import LoggedGame, rewards
+from tests.servers.process import has_ended, wait_for
 from valuation.coalitions import every_coalition
 
 ALL = every_coalition(4)
@@ -35,19 +35,6 @@ def game(tmp_path):
 
 def stored(home):
     return sorted(home.glob("evaluations/*/*.json"))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def has_ended(pid):
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @contextmanager
@@ -119,6 +106,12 @@ def test_a_crash_is_an_error_and_never_a_failed_agent(game, tmp_path, trouble, e
     with pytest.raises(error, match=r"died|diverged"):
         evaluator(replace(game, trouble=trouble), tmp_path, workers=2)(ALL, 0)
     np.testing.assert_array_equal(evaluator(game, tmp_path, workers=1)(ALL, 0), rewards(ALL, 0))
+
+
+def test_a_worker_that_loads_torch_late_is_not_taken_for_a_leak(game, tmp_path, recwarn):
+    evaluator(replace(game, trouble="grows"), tmp_path, workers=2)(ALL, 0)
+    assert len(set(game.processes())) <= 2
+    assert [warning for warning in recwarn if "worker" in str(warning.message)] == []
 
 
 def test_a_file_that_a_power_cut_emptied_is_evaluated_again(game, tmp_path):
