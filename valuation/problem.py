@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from valuation.arrays import Bools, Floats, Ints
 
 Agent = Literal["search", "ppo", "sac"]
@@ -56,6 +58,18 @@ class Problem:
     failed_trials: Floats | None = None
     """[trials, knobs]: settings that missed a goal in too few rows to be data sets."""
     seed: int = 0
+
+    @property
+    def cheaper(self) -> list[int]:
+        """For each knob, the way that makes it cheaper: 1 for up, -1 for down, and 0 where that is not known."""
+        return [self._cheaper(index) for index in range(len(self.knobs))]
+
+    def _cheaper(self, knob: int) -> int:
+        if end := self.knobs[knob].cheap_end:
+            return 1 if end == "high" else -1
+        if self.prices is not None and self.menu is not None:
+            return -int(np.sign(np.cov(self.menu[:, knob], self.prices, bias=True)[0, 1]))
+        return -(knob in self.cost_factors)
 
 
 @dataclass(frozen=True)

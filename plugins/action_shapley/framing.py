@@ -29,32 +29,26 @@ def weigh_options(study: Study, telemetry: Telemetry) -> Options:
         raise study.bad(error.field, str(error)) from None
 
 
-def as_knobs(study: Study) -> list[Knob]:
-    return [
-        Knob(name, *knob.bounds, knob.step, knob.choices or (), knob.start, knob.prefer, knob.weight, knob.max_step)
-        for name, knob in study.knobs.items()
-    ]
-
-
-def as_menu(study: Study) -> np.ndarray | None:
-    menu = [[setting.knobs[name] for name in study.knobs] for setting in study.settings]
-    return np.array(menu) if menu else None
-
-
 def as_goals(study: Study) -> list[Goal]:
     return [Goal(goal.quantile, goal.threshold, goal.sign) for goal in study.goals]
 
 
-def as_problem(study: Study, telemetry: Telemetry) -> Problem:
+def as_problem(study: Study, telemetry: Telemetry | None = None) -> Problem:
+    """Without telemetry, the window's length is unknown."""
     names = list(study.knobs)
+    menu = [[setting.knobs[name] for name in names] for setting in study.settings]
     prices = [setting.cost for setting in study.settings if setting.cost is not None]
     factors = () if study.cost_column or not study.cost else [study.cost] if isinstance(study.cost, str) else study.cost
-    failed = [[each.knobs[name] for name in names] for each in telemetry.left_out if each.missed_goal and each.knobs]
+    left_out = telemetry.left_out if telemetry else ()
+    failed = [[each.knobs[name] for name in names] for each in left_out if each.missed_goal and each.knobs]
     return Problem(
-        knobs=as_knobs(study),
+        knobs=[
+            Knob(name, *knob.bounds, knob.step, knob.choices or (), knob.start, knob.prefer, knob.weight, knob.max_step)
+            for name, knob in study.knobs.items()
+        ],
         goals=as_goals(study),
-        window=study.window_rows(telemetry.step_seconds),
-        menu=as_menu(study),
+        window=study.window_rows(telemetry.step_seconds) if telemetry else 0,
+        menu=np.array(menu) if menu else None,
         prices=np.array(prices) if prices else None,
         cost_factors=[names.index(name) for name in factors],
         failed_trials=np.array(failed) if failed else None,

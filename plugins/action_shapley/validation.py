@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from action_shapley.framing import as_problem
 from action_shapley.result import Mdp
 from action_shapley.study.schema import Study
 from telemetry.table import DATASET, SERIES, SETTLING, TIME, Telemetry
@@ -28,17 +29,9 @@ def _as_log(study: Study, rows: pd.DataFrame) -> Log:
         plant=rows[DATASET].cat.codes.to_numpy() if by_label else None,
         settling=rows[SETTLING].to_numpy() if SETTLING in rows else None,
         tails=tuple((goal.metric, goal.quantile) for goal in study.goals if goal.quantile is not None),
-        cheap_end={name: _cheap_end(study, name) for name in study.knobs},
+        cheap_end=dict(zip(study.knobs, as_problem(study).cheaper, strict=True)),
         worse={goal.metric: goal.sign for goal in reversed(study.goals)},
     )
-
-
-def _cheap_end(study: Study, knob: str) -> int:
-    if prefer := study.knobs[knob].prefer:
-        return 1 if prefer == "high" else -1
-    if priced := [(setting.knobs[knob], setting.cost) for setting in study.settings if setting.cost is not None]:
-        return -int(np.sign(np.cov(np.transpose(priced), bias=True)[0, 1]))
-    return -(knob == study.cost or (isinstance(study.cost, tuple) and knob in study.cost))
 
 
 def _nanoseconds(times: pd.Series) -> np.ndarray:

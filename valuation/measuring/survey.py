@@ -31,10 +31,6 @@ class Survey:
     """[cells]"""
 
     @property
-    def n(self) -> int:
-        return len(self.never_suspect)
-
-    @property
     def worst_level(self) -> Floats:
         """[cells]: the excess of the tightest goal."""
         return np.max([metric.level for metric in self.metrics], axis=0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from valuation.arrays import Floats
+from valuation.arrays import Bools, Floats
 from valuation.options import Options
 from valuation.planning.opening import Proposal, Purpose
 from valuation.planning.reach import Reach
@@ -13,6 +13,8 @@ _LEAST_SAVING = 0.01
 """A trial must be this likely to meet the goal, and its saving times that chance this large."""
 _EVEN_CHANCE, _RISKY_SAVING = 0.35, 0.015
 """The same for one last trial a round, when no safer one is left."""
+_SURPRISE = 0.4
+"""In spreads: how much worse than the others predict a failure must be to be worth a check."""
 _NEW_TRIALS = 2
 _MOST_ANCHORS = 8
 _APART, _NEW = 0.9, 0.3
@@ -40,6 +42,9 @@ def decisive(options: Options, reach: Reach, *, needs_contrast: bool) -> list[Pr
     if not proposals:
         is_worth_a_risk = (chance >= _EVEN_CHANCE) & (worth > _RISKY_SAVING)
         proposals = _best(reach, [], settings, chance, worth * chance * is_worth_a_risk, "cheaper")[:1]
+    if not proposals:
+        is_witness = _behind_a_lone_failure(options, reach, settings)
+        proposals = _best(reach, [], settings, chance, worth * is_witness, "witness")[:1]
     if needs_contrast:
         gaps = reach.distances(settings, measured).min(1)
         proposals = _best(reach, proposals, settings, chance, gaps * chance**4 * is_safe, "contrast")
@@ -59,6 +64,21 @@ def _candidates(options: Options, reach: Reach, anchors: Floats, measured: Float
     is_open = (reach.distances(settings, measured).min(1) > _NEW) & ~options.is_barred(settings)
     chance = options.jury.goal_probability(options.jury.survey.space.position(settings))
     return settings, np.where(is_open, np.maximum(chance, 1e-9), 0)
+
+
+def _behind_a_lone_failure(options: Options, reach: Reach, settings: Floats) -> Bools:
+    """Those a step cheaper, in one knob, than a failure that the others neither expect nor confirm.
+
+    Such a failure is believed, since it may be a cliff. If it was a spoilt trial, it would bar the way for good.
+    """
+    jury, survey = options.jury, options.jury.survey
+    surprise = np.max([belief.posterior.offset for belief in jury.beliefs], axis=0)
+    is_lone = ((surprise > _SURPRISE) & ~jury.corroborated & ~jury.suspect)[survey.cells.dataset]
+    is_witness, turns = np.zeros(len(settings), dtype=bool), np.diag(survey.problem.cheaper)
+    for failure in _plain(survey.space.value(survey.cells.position[is_lone & (survey.worst_level > 0)])):
+        behind = reach.turned(failure, turns)
+        is_witness |= (reach.distances(behind, settings) <= _NEW).any(0)
+    return is_witness
 
 
 def _best(

@@ -12,7 +12,9 @@ FEWEST_SETTINGS = 3
 _TIGHT, _ROOMY = 0.07, 0.3
 """Room to the nearest limit, as a share of that limit."""
 
-Purpose = Literal["anchor", "cheaper", "safer", "probe", "contrast", "doubt", "confirm", "recover", "suspect"]
+Purpose = Literal[
+    "anchor", "cheaper", "safer", "probe", "contrast", "doubt", "confirm", "witness", "recover", "suspect"
+]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Whom to believe. The posterior finds data sets that do not fit; not every one of those is a fault."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from valuation.arrays import Bools, Floats
-from valuation.measuring.cells import Cells
+from valuation.measuring.survey import Survey
 from valuation.rbf import squared_distances
 from valuation.referee.posterior import Posterior
 
@@ -36,39 +37,82 @@ class Evidence:
     """Says nothing of the settings around it."""
 
 
-def weigh(cells: Cells, level: Floats, posterior: Posterior, never_suspect: Bools) -> Evidence:
+@dataclass(frozen=True)
+class _Layout:
+    """Each is [data sets], in excess."""
+
+    position: Floats
+    cheapness: Floats
+    """The position, turned so that higher is cheaper. Zero for a knob that is free."""
+    own: Floats
+    offset: Floats
+    odd: Bools
+
+    @cached_property
+    def distances(self) -> Floats:
+        return squared_distances(self.position, self.position)
+
+    @cached_property
+    def expected(self) -> Floats:
+        return np.where(self.odd, self.own - self.offset, self.own)
+
+
+def weigh(survey: Survey, level: Floats, posterior: Posterior, never_suspect: Bools) -> Evidence:
     """`level` is each cell's excess."""
+    cells = survey.cells
     sizes = np.bincount(cells.dataset)
     position, own = cells.membership.T @ cells.position / sizes[:, None], np.bincount(cells.dataset, level) / sizes
     offset, chance = posterior.offset, posterior.off_probability
     odd = (chance > _ODD_PROBABILITY) & (np.abs(offset) > _LEAST_FAULT)
-    bad_news = odd & (offset > 0) & (sizes == 1)
-    passes = ~odd & (np.bincount(cells.dataset, level < 0) > 0)
-    expected = np.where(odd, own - offset, own)
-    distances = squared_distances(position, position)
-    believed, (agreed, lone) = never_suspect & odd, np.zeros((2, len(own)), dtype=bool)
-    for dataset in np.flatnonzero(odd & (sizes == 1)).tolist():
-        beside = _neighbours(distances, dataset)
-        if bad_news[dataset]:
-            allies = beside & (bad_news | ((offset > _LEAST_FAULT) & (own > own[dataset] - offset[dataset] / 2)))
-            agreed[dataset] = allies.any() and max(own[dataset], own[allies].max()) > 0
-            # Only a setting that should be no easier, and is fine, can contradict a failure.
-            contradicted = (beside & ~bad_news & (expected > expected[dataset] - 0.02) & (own < own[dataset])).any()
-            believed[dataset] |= agreed[dataset] or (own[dataset] > 0 and not contradicted)
-        elif own[dataset] < 0 and not _is_between(position, dataset):
-            # The flat foot of a steep slope reads better than the slope predicts.
-            believed[dataset] |= not (passes & beside).any() and (expected[beside] > expected[dataset]).all()
-    is_clear = (chance > SUSPECT_PROBABILITY) & (np.abs(offset) > _LEAST_DEVIATIONS * posterior.offset_error)
-    may_pass = ~(odd & is_clear) & (np.bincount(cells.dataset, level < 0) > 0)
     is_unpredictable = posterior.offset_error >= _LARGEST_UNSEEN_FAULT
-    for dataset in np.flatnonzero((own < 0) & (sizes == 1) & (odd | is_unpredictable)).tolist() if len(own) > 2 else []:
-        lone[dataset] = not np.delete(may_pass, dataset).any() and not _is_between(position, dataset)
+    passes, at_one_setting = np.bincount(cells.dataset, level < 0) > 0, sizes == 1
+    layout = _Layout(position, position * survey.problem.cheaper, own, offset, odd)
+
+    cliff, agreed, bump = _weigh_bad_news(layout, odd & (offset > 0) & at_one_setting)
+    is_clear = (chance > SUSPECT_PROBABILITY) & (bump | (np.abs(offset) > _LEAST_DEVIATIONS * posterior.offset_error))
+    believed, lone = cliff | (never_suspect & odd), np.zeros(len(own), dtype=bool)
+    for dataset in np.flatnonzero((own < 0) & at_one_setting & (odd | is_unpredictable)).tolist():
+        if len(own) < 2 or _is_between(position, dataset):
+            continue
+        lone[dataset] = len(own) > 2 and not np.delete(passes & ~(odd & is_clear), dataset).any()
+        if odd[dataset] and offset[dataset] < 0:
+            # The flat foot of a steep slope reads better than the slope predicts.
+            beside, expected = _neighbours(layout.distances, dataset), layout.expected
+            believed[dataset] |= not (passes & ~odd & beside).any() and (expected[beside] > expected[dataset]).all()
     believed |= lone
+
     suspect = odd & is_clear & ~believed & ~never_suspect
     corroborated = agreed | (~odd & ~believed & ~is_unpredictable)
     is_odd_enough = (chance > _DOUBTFUL_PROBABILITY) & (is_clear | (posterior.offset_error < _HOPELESS_ERROR))
     doubtful = odd & is_odd_enough & ~(suspect | believed | never_suspect)
     return Evidence(suspect, corroborated & ~suspect, believed, doubtful, lone)
+
+
+def _weigh_bad_news(layout: _Layout, bad_news: Bools) -> tuple[Bools, Bools, Bools]:
+    """What is believed as a cliff, what a neighbour shares, and what cannot be a cliff."""
+    own, offset, expected = layout.own, layout.offset, layout.expected
+    believed, agreed, bumps = np.zeros((3, len(own)), dtype=bool)
+    for dataset in sorted(np.flatnonzero(bad_news).tolist(), key=lambda each: -offset[each]):
+        beside, is_as_bad = _neighbours(layout.distances, dataset), own > own[dataset] - offset[dataset] / 2
+        allies = beside & ~bumps & (offset > _LEAST_FAULT) & (bad_news | is_as_bad)
+        bumps[dataset] = not (allies & is_as_bad).any() and _is_a_bump(layout, dataset, ~is_as_bad)
+        if bumps[dataset]:
+            continue
+        agreed[dataset] = allies.any() and max(own[dataset], own[allies].max()) > 0
+        # Only a setting that should be no easier, and is fine, can contradict a failure.
+        contradicted = beside & ~bad_news & (expected > expected[dataset] - 0.02) & (own < own[dataset])
+        believed[dataset] = agreed[dataset] or (own[dataset] > 0 and not contradicted.any())
+    return believed, agreed, bumps
+
+
+def _is_a_bump(layout: _Layout, dataset: int, is_far_better: Bools) -> bool:
+    """Whether a dearer setting reads far better, and so does the next cheaper one along a knob. A cliff goes on."""
+    saving = layout.cheapness - layout.cheapness[dataset]
+    turned = np.abs(layout.position - layout.position[dataset]) > 1e-6
+    is_dearer = turned.any(1) & ((saving < 0) == turned).all(1)
+    along = np.where(turned & (saving > 0) & (turned.sum(1, keepdims=True) == 1), saving, np.inf)
+    is_next = (np.isfinite(along) & (along == along.min(0))).any(1)
+    return bool((is_dearer & is_far_better).any() and (is_next & is_far_better).any())
 
 
 def _neighbours(distances: Floats, dataset: int) -> Bools:

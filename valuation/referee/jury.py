@@ -78,7 +78,7 @@ def convene(survey: Survey) -> Jury:
 def _believe(survey: Survey, metric: Metric, rng: np.random.Generator) -> tuple[Belief, Evidence]:
     centre = float(np.median(metric.level))
     posterior = sample_posterior(survey.cells, metric.level - centre, metric.error, rng)
-    evidence = weigh(survey.cells, metric.level, posterior, survey.never_suspect)
+    evidence = weigh(survey, metric.level, posterior, survey.never_suspect)
     posterior = posterior.given_off(evidence.lone_good_news)
     reach = np.exp(2 * rng.standard_normal((len(posterior.off), 1))) * np.where(evidence.lone_good_news, _LONE_REACH, 1)
     return Belief(survey.cells, metric.level, metric.error, centre, posterior, evidence.believed, reach), evidence

@@ -64,7 +64,7 @@ def _unexplained(evidence: Evidence, options: Options) -> str | None:
     if not evidence.unwitnessed or len(ids) < MIN_DATASETS:
         return None
     unprotected = np.zeros(len(ids), dtype=bool)
-    verdicts = (weigh(jury.survey.cells, belief.level, belief.posterior, unprotected) for belief in jury.beliefs)
+    verdicts = (weigh(jury.survey, belief.level, belief.posterior, unprotected) for belief in jury.beliefs)
     misfits = ids[np.any([verdict.suspect for verdict in verdicts], axis=0) & np.isin(ids, evidence.unwitnessed)]
     if not len(misfits):
         return None

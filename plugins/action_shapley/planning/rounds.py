@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from action_shapley.framing import as_knobs, as_menu, latest_row, weigh_options
+from action_shapley.framing import as_problem, latest_row, weigh_options
 from action_shapley.planning.protocol import REPEATS, abort_rules, duration, interleaved
 from action_shapley.result import Mdp, Plan, Trial
 from action_shapley.study.schema import Study
-from action_shapley.validation import _cheap_end as cheap_end
 from action_shapley.validation import validate_mdp
 from telemetry.table import SETTLING, Telemetry
 from valuation.arrays import Floats
@@ -25,6 +24,7 @@ _WHY = {
     "doubt": "It would save the most, and the data cannot yet tell whether it meets the goal.",
     "confirm": "The recommendation, which lies between the measured settings.",
     "recover": "No measured setting meets the goal, and this step comes closest.",
+    "witness": "It lies behind a failure that nothing confirms. If it passes, that failure was a fault.",
     "suspect": "Its data set is suspect; a repeat tells a fault from the truth.",
 }
 _MOST_SETTINGS = 200
@@ -43,10 +43,10 @@ def next_round(
         max(rooms, key=lambda each: (rooms[each] > 0 and each == tuple(current), rooms[each]), default=current)
     )
     measured = np.array([*rooms]) if rooms else anchor[None]
-    reach = Reach.of(as_knobs(study), as_menu(study), measured)
+    problem = as_problem(study)
+    reach = Reach.of(problem.knobs, problem.menu, measured)
 
-    ends = np.array([cheap_end(study, name) for name in study.knobs])
-    proposals = opening(reach, anchor, rooms.get(tuple(anchor)), measured, ends)
+    proposals = opening(reach, anchor, rooms.get(tuple(anchor)), measured, np.array(problem.cheaper))
     untried = (measured == anchor).all(0)
     explores = any((each.setting != anchor)[untried].any() for each in proposals)
     if telemetry and len(measured) > 1 and not explores and (len(measured) >= FEWEST_SETTINGS or len(proposals) < 2):

@@ -55,6 +55,18 @@ def test_later_rounds_go_beyond_what_was_measured_and_stay_safe(tmp_path):
     assert all(latency(*setting) < 110 and setting[0] >= 5.5 for setting in settings(plan))
 
 
+def test_before_it_stops_it_looks_behind_a_failure_that_nothing_confirms(tmp_path):
+    knobs = {"cpu": {"choices": [2, 4, 6, 8], "prefer": "low"}, "memory": {"choices": [1, 2, 3], "prefer": "low"}}
+    levels = {(8, 3): 20, (6, 3): 21, (8, 2): 22, (4, 3): 24, (2, 3): 900, (6, 2): 2000, (2, 2): 1500}
+
+    def witnesses(folder, levels):
+        (plan,) = action_shapley.plan(write_study(folder, sweep(levels), knobs=knobs), folder / "home")
+        return [tuple(trial.knobs.values()) for trial in plan.trials if "nothing confirms" in trial.why]
+
+    assert witnesses(tmp_path / "lone", levels) in ([(4, 2)], [(6, 1)])
+    assert witnesses(tmp_path / "confirmed", levels | {(4, 2): 2500, (6, 1): 2600}) == []
+
+
 def test_it_stops_when_the_cheapest_setting_is_known_to_work(tmp_path):
     plan = plan_for(tmp_path, *grid_levels(), goal={"below": 400, "window": 20})
 

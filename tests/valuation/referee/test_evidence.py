@@ -50,6 +50,21 @@ def test_a_lone_failure_at_the_cheapest_end_is_believed():
     assert recommend(options).setting.tolist() == [2]
 
 
+def test_a_failure_at_the_frontier_is_believed_until_a_cheaper_setting_reads_far_better():
+    alone = {(8, 3): 20, (6, 3): 21, (8, 2): 20, (6, 2): 21, (8, 1): 21, (6, 1): 23, (4, 2): 2000}
+    contradicted = alone | {(4, 1): 150}
+
+    assert suspects(options_of(sweep(alone), 100), alone) == []
+    assert suspects(options_of(sweep(contradicted), 100), contradicted) == [(4, 2)]
+
+
+def test_a_failure_at_the_dear_end_is_no_bump():
+    levels = {(threads,): 40 + threads for threads in range(1, 8)} | {(8,): 3000, (7,): 200}
+    options = options_of(sweep(levels, names=["threads"]), 100)
+
+    assert not options.jury.suspect.any() and options.is_barred(np.array([[8.0]])).all()
+
+
 def test_lone_good_news_is_indispensable_and_uncorroborated():
     medians = {(2, 2): 94.7, (2, 4): 95.4, (2, 8): 99.6, (4, 16): 99.9, (8, 32): 71.2}
     knobs = [Knob("cpu", 2, 8, start=6, cheap_end="low"), Knob("memory", 2, 32, start=14, cheap_end="low")]
