@@ -94,7 +94,7 @@ def measure_metric(layout: Layout, values: Floats, goal: Goal, *, is_guard: bool
 
     level = gauge.excess(whole)
     nearness = np.exp(-(((np.abs(level) - np.abs(level).min()) / 0.3) ** 2)) + 1e-6
-    windows = measure_windows(gauge, levels, nearness, layout.window)
+    windows = measure_windows(gauge, levels, level, nearness, layout.window)
     slope = np.average([each.slope for each in levels], weights=nearness)
     return Metric(
         gauge=replace(gauge, tail=windows.tail),

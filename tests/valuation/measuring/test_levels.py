@@ -4,6 +4,7 @@ import pytest
 
 from tests.sweeps import options_of, sweep
 from valuation.gauge import Gauge
+from valuation.law import MARGIN_IN_DEVIATIONS
 from valuation.problem import Goal
 from valuation.recommendation import recommend
 
@@ -22,6 +23,15 @@ def test_every_level_refers_to_the_same_mix_of_load():
 
     assert frame.groupby("cpu")["latency"].quantile(0.9).to_numpy() != pytest.approx(wanted, rel=0.1)
     assert measured(frame, quantile=0.9, context=["load"]).statistics == pytest.approx(wanted, rel=0.03)
+
+
+def test_the_margin_reaches_past_a_noisy_knee_but_not_past_the_calm_settings():
+    frame = sweep({(cpu,): 5000 if cpu < 4 else 70 if cpu == 4 else 25 for cpu in range(1, 12)}, ["cpu"], rows=600)
+    at_knee = frame["cpu"] == 4
+    frame.loc[at_knee, "latency"] *= np.exp(np.random.default_rng(0).normal(0, 0.5, 30).repeat(20))
+    metric = measured(frame)
+
+    assert metric.level[4] < -MARGIN_IN_DEVIATIONS * metric.windows.noise < metric.level[3] < 0
 
 
 def test_a_signal_that_does_not_matter_is_dropped():
