@@ -1,6 +1,6 @@
 """The whole product on a live PostgreSQL: record by `plan`, run the study, and let the controllers drive.
 
-Needs root, for control groups, and takes about seven minutes a run.
+Needs root, for control groups, and takes about six minutes a run.
 """
 
 import argparse
@@ -100,8 +100,8 @@ def selection_row(number: int, outcome: Outcome) -> list[object]:
     return [
         number,
         f"{len(result['datasets'])} in {outcome.recording.rounds} plans",
-        f"{setting(spoilt['knobs'].values())}: {spoilt['statistic']:.0f} ms" if spoilt else "too few rows",
-        f"{spoilt['evidence']}, {'kept' if spoilt['selected'] else 'left out'}" if spoilt else "left out by cleaning",
+        f"{setting(spoilt['knobs'].values())}: {spoilt['statistic']:.0f} ms" if spoilt else "",
+        f"{spoilt['evidence']}, {'kept' if spoilt['selected'] else 'left out'}" if spoilt else "never valued",
         sum(not each["selected"] for each in healthy),
         sum(each["evidence"] == "suspect" for each in healthy),
         f"{result['status']} {reasons}".strip(),
@@ -117,7 +117,7 @@ def drive_row(number: int, arm: str, drive: Drive | None) -> list[object]:
 
 def report(outcomes: list[Outcome]) -> str:
     runs = list(enumerate(outcomes, 1))
-    left_out = sum(not (outcome.spoilt and outcome.spoilt["selected"]) for outcome in outcomes)
+    left_out = sum(bool(outcome.spoilt and not outcome.spoilt["selected"]) for outcome in outcomes)
     kept = sum("best" in outcome.drives and outcome.drives["best"].inside >= TARGET for outcome in outcomes)
     selections = table(
         ("run", "data sets", "the spoilt one", "its fate", "healthy ones left out", "healthy ones suspect", "status"),
@@ -135,8 +135,7 @@ quota and the most traffic. Each run starts a new database at its most generous 
 measured: the first that `plan` proposes with both knobs moved. `run` then trains on our selection and, with
 `selection: all`, on everything. Each controller drives the database through `control`, without stress-ng, from the
 cheapest setting, which overloads it. The figures are of the {SETTLED_WINDOWS} windows of 2 s that follow the first
-{SETTLING_WINDOWS}, read from Prometheus. Cost runs from 0 to 1. The two cores were shared with other heavy work, and
-the plant had the highest CPU weight and the shortest time slice.
+{SETTLING_WINDOWS}, read from Prometheus. Cost runs from 0 to 1.
 
 {selections}
 

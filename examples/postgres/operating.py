@@ -21,7 +21,7 @@ from examples.postgres.plant import Plant
 from telemetry.table import TIME
 from tests.servers import wait_for
 
-MOST_ROUNDS = 5
+MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
