@@ -63,11 +63,11 @@ def main(folder):
         "airflow_run",
         f"""## A whole DAG run
 
-Two synthetic `search` studies in Parquet, once each, with code cached. The small one has 15 data sets, 2 knobs, 3 context
-signals and 15 days of rows; the large one 60, 6, 20 and 90 days. The DAG runs on CeleryExecutor with two workers, from
-its trigger to its end, and publishes to a Pushgateway. A task's time runs from the end of the one before, so it includes
-scheduling. Airflow's own services share the two cores. `action-shapley run` has the machine to itself, and gives the
-same values.
+Two synthetic `search` studies in Parquet, once each, with code cached. The small one has 15 data sets, 2 knobs,
+3 context signals and 15 days of rows; the large one 60, 6, 20 and 90 days. The DAG runs on CeleryExecutor with two
+workers, from its trigger to its end, and publishes to a Pushgateway. A task's time runs from the end of the one before,
+so it includes scheduling and the start of its own Python. Airflow's services share the two cores.
+`action-shapley run` has the machine to itself, and gives the same values.
 
 {table(header, rows)}""",
     )

@@ -21,6 +21,7 @@ x-airflow: &airflow
     AIRFLOW__API_AUTH__JWT_SECRET: ${AIRFLOW_JWT_SECRET:?run ./make-secrets}
     AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:${POSTGRES_PASSWORD:?run ./make-secrets}@postgres/airflow
     ACTION_SHAPLEY_PUSHGATEWAY: http://pushgateway:9091
+    ACTION_SHAPLEY_KEEP_RELEASES: ${KEEP_RELEASES:-}
   volumes:
     - ${STUDIES:-../../examples/postgres}:/opt/airflow/studies:ro
     - action-shapley:/opt/airflow/action-shapley

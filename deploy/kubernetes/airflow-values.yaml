@@ -23,6 +23,9 @@ statsd:
 env:
   - name: ACTION_SHAPLEY_PUSHGATEWAY
     value: http://action-shapley-pushgateway:9091
+  # Each run stores a release, with its training set. A count, such as "30", prunes the older ones.
+  - name: ACTION_SHAPLEY_KEEP_RELEASES
+    value: ""
 secret:
   - envName: ACTION_SHAPLEY_REGISTRY
     secretName: action-shapley-registry

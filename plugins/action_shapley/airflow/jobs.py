@@ -1,5 +1,6 @@
 """The work behind each task, run as `python -m action_shapley.airflow.jobs REPLY_FILE`. It imports no Airflow."""
 
+import gc
 import json
 import os
 import signal
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from action_shapley.errors import BadInput, Failure
 from action_shapley.publishing.publish import publish
-from action_shapley.registry import promoting, recording
+from action_shapley.registry import promoting, pruning, recording
 from action_shapley.registry.records import Release, StudyState
 from action_shapley.registry.registry import Registry
 from action_shapley.study.loading import load_study
@@ -23,9 +24,7 @@ from telemetry.errors import BadTelemetry, SourceUnavailable
 if TYPE_CHECKING:
     from action_shapley.pipeline.run import Run
 
-
-class _Final(Failure):
-    """Under `for_each`, a study that has failed stays failed for the rest of the run."""
+KEEP_VARIABLE = "ACTION_SHAPLEY_KEEP_RELEASES"
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,13 @@ class Jobs:
     def step(self, step: str) -> list[dict[str, Any]] | None:
         from action_shapley.pipeline.steps import run_step
 
-        run = self._run()
-        run_step(run, step)
+        if step == "pull":
+            self._make_room()
+        run = self._run(is_under_way=step != "pull")
         if step == "publish" and self.study.for_each:
-            self._end_fleets_run(run.failures)
+            self._end_fleets_run(run)
+        else:
+            run_step(run, step)
         if step != "release":
             return None
         results = run.results
@@ -68,14 +70,15 @@ class Jobs:
         return [_summary(release) for release in self._awaiting()]
 
     def approve(self, actor: str, reason: str) -> None:
+        refusals = []
         for release in self._awaiting():
-            promoted = Registry(self.home).promoted(release.study)
-            if promoted and promoted.number > release.number:
-                raise BadInput(
-                    f"release {promoted.id} was promoted while this one waited; `promote` can still replace it"
-                )
-            promoting.promote(release.study, self.home, release.id, reason=reason, actor=actor)
+            try:
+                promoting.promote(release.study, self.home, release.id, reason=reason, actor=actor)
+            except BadInput as error:
+                refusals.append(f"{release.study}: {error}")
         self._publish_if_possible()
+        if refusals:
+            raise BadInput("; ".join(refusals))
 
     def check_drift(self) -> list[str]:
         """The studies for which a run is due. A check that starts late looks at the present, not at its schedule."""
@@ -98,18 +101,44 @@ class Jobs:
             self._publish_if_possible()
         return due
 
-    def _run(self) -> "Run":
+    def _run(self, *, is_under_way: bool = True) -> "Run":
         from action_shapley.pipeline.run import Run
 
-        return Run(self.study, self.home, self.run_id, self.now, progress=print)
+        run = Run(self.study, self.home, self.run_id, self.now, progress=print)
+        if is_under_way and "parts" not in run.shelf:
+            raise BadInput(
+                f"{run.folder}: the work of this run's earlier tasks is missing. If the run is over "
+                f"{pruning.ABANDONED_AFTER.days} days old, trigger a new one; otherwise give every worker the same home"
+            )
+        return run
 
-    def _end_fleets_run(self, failures: dict[str, str]) -> None:
-        """A killed task is recorded under the file's own name, which no release clears."""
+    def _make_room(self) -> None:
+        """Before a run writes anything, so that it also frees a disk that is full. Releases go only on request."""
+        keep = os.environ.get(KEEP_VARIABLE, "").strip()
+        if keep and not keep.isdecimal():
+            raise BadInput(f"{KEEP_VARIABLE}: `{keep}` is not a number of releases; write one such as 30, or unset it")
+        try:
+            pruning.prune_work_folders(self.study.name, self.home)
+            for state in self._states() if keep else ():
+                for release_id in pruning.prune_releases(state.name, self.home, keep=int(keep)):
+                    print(f"Removed release {release_id} of {state.name}")
+        except (Failure, OSError) as error:
+            print(f"warning: could not prune: {error}")
+
+    def _end_fleets_run(self, run: "Run") -> None:
+        """A study that failed has sat out the other tasks, so as to delay no other. This task's retries take it up."""
+        from action_shapley.pipeline.steps import STEPS, run_step
+
+        for step in STEPS[1:]:
+            run_step(run, step)
+        # A killed task is recorded under the file's own name, which no release clears.
         standing = Registry(self.home).state(self.study.name).failure
         if standing and recording.clear_failure(self.study.name, self.home, standing.step):
             publish(self.study, self.home)
-        if failures:
-            raise _Final("; ".join(f"{name}: {error}" for name, error in failures.items()))
+        if failures := run.failures:
+            for part in run.parts:
+                part.shelf.discard("failure")
+            raise Failure("; ".join(f"{name}: {error}" for name, error in failures.items()))
 
     def _states(self) -> list[StudyState]:
         registry, name = Registry(self.home), self.study.name
@@ -160,7 +189,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
         jobs = Jobs(study, Path(request["home"]), request["run_id"], now)
         return {"answer": getattr(jobs, request["job"])(**request["arguments"])}
     except (BadInput, BadTelemetry, Failure, SourceUnavailable, OSError) as error:
-        return {"error": str(error), "final": isinstance(error, BadInput | BadTelemetry | _Final)}
+        return {"error": str(error), "final": isinstance(error, BadInput | BadTelemetry)}
 
 
 def _end_with_the_task() -> None:
@@ -170,6 +199,9 @@ def _end_with_the_task() -> None:
 
 
 if __name__ == "__main__":
+    # Scanning the libraries' objects while they load, and again at exit, is a fifth of a short job.
+    gc.set_threshold(100_000)
     asked = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_the_task, daemon=True).start()
     Path(sys.argv[1]).write_text(json.dumps(answer(asked)), encoding="utf-8")
+    gc.freeze()

@@ -83,4 +83,4 @@ def test_a_job_ends_when_its_task_is_killed(write_study, silent_server):
         parent.kill()
 
     with connection:
-        wait_for(lambda: has_ended(job.pid), "the job to end")
+        assert wait_for(lambda: has_ended(job.pid), "the job to end")
