@@ -1,9 +1,6 @@
 """Timed: the 400-VM fleet under `for_each`, beside its twelve studies one by one, through the command."""
 
-import os
 import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +8,7 @@ import yaml
 
 from benchmarks.figures import record, table, verdict
 from benchmarks.fleet import POOLED, STUDY
+from benchmarks.valuation_speed import run_command
 from telemetry.simulated.jobs import vm_fleet
 
 
@@ -24,10 +22,7 @@ def written(mapping, rows, folder):
 
 def cpu_seconds(study, home):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "action_shapley", "run", study, "--json"]
-    finished = subprocess.run(command, capture_output=True, env=os.environ | {"ACTION_SHAPLEY_HOME": str(home)})
-    if finished.returncode not in (0, 3):
-        raise RuntimeError(finished.stderr.decode())
+    run_command("run", study, "--json", "--home", home)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 

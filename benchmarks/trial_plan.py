@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.unseen_plants import UNSEEN_PLANTS
 from telemetry.simulated.faults import KINDS, Fault, Kind, shift
 from telemetry.simulated.paper import PAPER_PLANTS
 from telemetry.simulated.plant import Plant
 from telemetry.simulated.recording import dataset_ids, simulate
 from telemetry.simulated.saving import file_study, save
-from telemetry.simulated.unseen import UNSEEN_PLANTS
 
 TRIAL_PLANTS = PAPER_PLANTS + UNSEEN_PLANTS
 SEEDS = range(1000, 1020)

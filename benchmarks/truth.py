@@ -22,7 +22,7 @@ EPISODES = 8
 def _table(plant, lines):
     """The true statistic on a fine grid, under the plant's long-run mix of context."""
     grid = np.stack(np.meshgrid(*lines, indexing="ij"), -1)
-    values = plant.true_statistic(grid.reshape(-1, len(lines)), plant._long_run_mix[::7] if plant.context else None)
+    values = plant.true_statistic(grid.reshape(-1, len(lines)), plant.long_run_mix[::7] if plant.context else None)
     return RegularGridInterpolator(lines, values.reshape(grid.shape[:-1]), bounds_error=False, fill_value=None)
 
 

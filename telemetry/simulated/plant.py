@@ -81,7 +81,7 @@ class Plant:
         `context` is [rows, signals], or a frame with the signals' names. By default it is the long-run mix.
         """
         points = self.as_settings(settings)
-        mix = self._long_run_mix if context is None or not self.context else self._as_context(context)
+        mix = self.long_run_mix if context is None or not self.context else self._as_context(context)
         size = max(1, _CELLS_AT_ONCE // len(mix))
         levels = (self.level(points[first : first + size, None], mix) for first in range(0, len(points), size))
         return pooled_statistic(levels, self.noise, self.goal["statistic"], self.reading)
@@ -110,7 +110,7 @@ class Plant:
         return self.true_statistic(self.configurations)
 
     @cached_property
-    def _long_run_mix(self) -> Floats:
+    def long_run_mix(self) -> Floats:
         return long_run_mix(self.context)
 
     def _as_context(self, context: pd.DataFrame | ArrayLike) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from valuation.arrays import Bools, Floats, Ints
-from valuation.epochs.groups import numbered, previous
+from valuation.groups import numbered, previous
 
 _SHORTEST, _LONGEST = 10, 60
 _BINS = 32

@@ -12,8 +12,8 @@ import numpy as np
 
 from valuation.arrays import Bools, Floats, Ints
 from valuation.epochs.blocks import Blocks
-from valuation.epochs.groups import means, medians, numbered, previous
 from valuation.epochs.tracks import DEVIATIONS_PER_MEDIAN, Track
+from valuation.groups import means, medians, numbered, previous
 
 Seam = Literal["label", "break"] | None
 """What else says that something happened between the two: a new label, or a break in the recording."""

@@ -7,8 +7,8 @@ import numpy as np
 from valuation.arrays import Bools, Floats
 from valuation.epochs.blocks import Blocks
 from valuation.epochs.comparing import Comparison, Seam, compare
-from valuation.epochs.groups import means, medians, numbered, running_sums
 from valuation.epochs.tracks import Track
+from valuation.groups import means, medians, numbered, running_sums
 
 _DEPTH = 3
 _TRIES = 4

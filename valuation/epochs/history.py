@@ -10,8 +10,8 @@ from valuation.arrays import Bools, Floats
 from valuation.epochs.blocks import Blocks
 from valuation.epochs.comparing import Comparison, Seam, compare, visit_lengths
 from valuation.epochs.cuts import find_changes, find_seams, split_gain
-from valuation.epochs.groups import means, medians
 from valuation.epochs.tracks import OVERLOAD, Track
+from valuation.groups import means, medians
 
 _FEWEST_PLACES = 3
 _MOST_STRAYS = 3

@@ -8,7 +8,7 @@ import numpy as np
 
 from valuation.arrays import Floats, Ints
 from valuation.epochs.blocks import Blocks
-from valuation.epochs.groups import means, medians, numbered, previous, running_sums
+from valuation.groups import means, medians, numbered, previous, running_sums
 from valuation.problem import Goal
 
 Role = Literal["goal", "guard", "cost"]

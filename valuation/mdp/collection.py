@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import stdtr
 
 from valuation.arrays import Bools, Floats, Ints
+from valuation.groups import numbered
 from valuation.mdp.log import Log, gather
 from valuation.mdp.regression import residuals
 from valuation.mdp.rounds import in_rounds
-from valuation.mdp.scales import compressed, ranked, repeat_numbers, row_codes, standardised
-from valuation.mdp.visits import Visits
+from valuation.mdp.scales import compressed, ranked, repeat_numbers, standardised
+from valuation.mdp.visits import Visits, is_regular
 
 SHORTEST_LOOP = 8
 SHORTEST_SWEEP = 5
@@ -40,13 +41,13 @@ def _unsteered(log: Log, visits: Visits) -> Visits:
 
 def _opening_sweep(visits: Visits) -> Visits:
     """A timetable of new settings at the very start, before a loop that roams as widely but keeps other hours."""
-    is_new = repeat_numbers(row_codes(visits.setting)) == 0
+    is_new = repeat_numbers(numbered(*visits.setting.T)) == 0
     on_plan = is_new & (visits.skipped <= visits.rows / 20)
     on_plan &= np.abs(visits.rows / np.median(visits.rows[:3]) - 1) <= 0.2
     count = int(np.argmin(on_plan))
     if count >= SHORTEST_SWEEP:
         opening, rest = visits[np.arange(count)], visits.rows[count:]
-        other_hours = not _regular(rest) or visits.rows[0] >= 2 * np.median(rest)
+        other_hours = not is_regular(rest) or visits.rows[0] >= 2 * np.median(rest)
         if other_hours and (_is_design(opening) or is_new[count:].mean() < 0.1):
             return opening
     return visits[np.arange(0)]
@@ -54,17 +55,17 @@ def _opening_sweep(visits: Visits) -> Visits:
 
 def _is_design(visits: Visits) -> bool:
     """A grid or a one-way walk, with each setting visited once, or equally often and equally long."""
-    counts = np.bincount(row_codes(visits.setting))
+    counts = np.bincount(numbered(*visits.setting.T))
     on_grid = all(len(np.unique(knob)) <= (len(visits) + 3) / 2 for knob in visits.setting.T)
     if counts.max() == 1:
         return on_grid or _turns(_moves(visits.setting, visits)).sum() <= 1
     balanced = np.mean(np.abs(counts - np.median(counts)) <= 1) >= 0.8 and counts.max() <= 2 * np.median(counts) + 1
-    return bool(on_grid and balanced and _regular(visits.rows))
+    return bool(on_grid and balanced and is_regular(visits.rows))
 
 
 def _steered(visits: Visits) -> Bools:
     """Long runs of small moves, of returns to the same few settings, or of settings that do not last."""
-    codes = row_codes(visits.setting)
+    codes = numbered(*visits.setting.T)
     counts = np.bincount(codes)
     repeats = np.quantile(counts, 0.2, method="lower")
     crowded = counts[codes] > max(MOST_REPEATS, 2 * repeats)
@@ -89,7 +90,7 @@ def _sweeps(visits: Visits, steered: Bools) -> Bools:
     """What a loop leaves over is a sweep only if it stands apart: it reaches further, or keeps to a timetable."""
     loop = visits[steered]
     usual = np.ptp(np.quantile(loop.setting, [0.05, 0.95], axis=0), axis=0)
-    usual_rows, loop_is_regular = np.median(loop.rows), _regular(loop.rows)
+    usual_rows, loop_is_regular = np.median(loop.rows), is_regular(loop.rows)
     size = np.abs(_moves(standardised(compressed(visits.setting)), visits)).max(axis=1)
     roamed = (np.abs(visits.setting - np.median(loop.setting, axis=0)) <= usual).all(axis=1)
     chosen = np.zeros(len(visits), bool)
@@ -103,7 +104,7 @@ def _sweeps(visits: Visits, steered: Bools) -> Bools:
         own = visits[run]
         wider = (np.ptp(own.setting, axis=0) > 1.5 * usual).any()
         longer = np.median(own.rows) >= 2 * usual_rows
-        if _regular(own.rows):
+        if is_regular(own.rows):
             chosen[run] = wider or longer or (run[0] == 0 and not loop_is_regular)
         else:
             chosen[run] = wider and run[0] == 0
@@ -119,7 +120,7 @@ def _reacts(log: Log, visits: Visits) -> bool:
     level = np.transpose([np.unique(knob, return_inverse=True)[1] for knob in visits.setting.T])
     to_neighbour = (np.abs(level[now] - level[now - 1]) <= 1).all(axis=1).mean() >= 0.85
     short, long = np.quantile(visits.rows, [0.2, 0.8])
-    if to_neighbour and long > 1.6 * short and len(visits) >= 2.5 * (row_codes(visits.setting).max() + 1):
+    if to_neighbour and long > 1.6 * short and len(visits) >= 2.5 * (numbered(*visits.setting.T).max() + 1):
         return True
     first_piece = visits.pieces[np.searchsorted(visits.pieces[:, 0], visits.number)]
     samples = np.linspace(first_piece[:, 1], first_piece[:, 2] - 1, 32, axis=1).astype(int)
@@ -145,10 +146,6 @@ def _turns(move: Floats, unbroken: Bools | None = None) -> Bools:
     remembered = move != 0 if unbroken is None else (move != 0) | ~unbroken[:, None]
     last = np.maximum.accumulate(np.where(remembered, np.arange(len(move))[:, None], 0))
     return np.r_[False, (move[1:] * np.take_along_axis(move, last[:-1], axis=0) < 0).any(axis=1)]
-
-
-def _regular(rows: Ints) -> bool:
-    return bool(np.mean(np.abs(rows / np.median(rows) - 1) <= 0.2) >= 0.7)
 
 
 def _runs(indices: Ints, gap: int) -> list[Ints]:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import fdtrc
 
 from valuation.arrays import Bools, Floats
-from valuation.mdp.scales import compressed, ranked, row_codes, standardised
+from valuation.groups import numbered
+from valuation.mdp.scales import compressed, ranked, standardised
 from valuation.mdp.trials import Trials
 
 STRONG = 0.64
@@ -42,7 +43,7 @@ def find_ties(trials: Trials, context: Floats, metric: Floats) -> list[Tie]:
     steps = np.abs(np.diff(scaled.mean(axis=1), axis=0)).sum(axis=0)
     edge = max(1, context.shape[1] // 12)
     jumps = np.abs(scaled[1:, :edge].mean(axis=1) - scaled[:-1, -edge:].mean(axis=1)).sum(axis=0) > 0.7 * steps
-    if not trials.side_by_side and trials.days < _BRIEF_DAYS and row_codes(trials.setting).max() + 1 >= 0.7 * count:
+    if not trials.side_by_side and trials.days < _BRIEF_DAYS and numbered(*trials.setting.T).max() + 1 >= 0.7 * count:
         # An afternoon's sweep meets the daily cycle by accident, and the trials show what that cycle does.
         tied &= jumps & (level.var(axis=0) > _STAGED)
     own = _own_context(trials, context, scaled, level) & (jumps | trials.side_by_side)
@@ -55,7 +56,7 @@ def find_ties(trials: Trials, context: Floats, metric: Floats) -> list[Tie]:
 
 def _own_context(trials: Trials, context: Floats, scaled: Floats, level: Floats) -> Bools:
     """[signals]: whether each setting has a context of its own, in whatever order."""
-    group = row_codes(trials.setting)
+    group = numbered(*trials.setting.T)
     groups, count = group.max() + 1, len(group)
     member = np.eye(groups)[group]
     average = member @ (member / member.sum(axis=0)).T

@@ -6,8 +6,8 @@ Such trials take small steps and return to the same settings, as a controller do
 import numpy as np
 
 from valuation.arrays import Bools
-from valuation.mdp.scales import row_codes
-from valuation.mdp.visits import Visits
+from valuation.groups import numbered
+from valuation.mdp.visits import Visits, is_regular
 
 _SIZES = range(3, 15)
 _MOST_VISITS = 5000
@@ -16,11 +16,11 @@ _MOST_VISITS = 5000
 
 def in_rounds(visits: Visits) -> Bools:
     """None, unless they are most of the visits or last longer than the rest: a controller makes a few by chance."""
-    codes, marked, first = row_codes(visits.setting)[:_MOST_VISITS].tolist(), np.zeros(len(visits), bool), 0
+    codes, marked, first = numbered(*visits.setting.T)[:_MOST_VISITS].tolist(), np.zeros(len(visits), bool), 0
     while first < len(codes):
         length = next((found for size in _SIZES if (found := _round(codes[first : first + 3 * size], size))), 0)
         rows = visits.rows[first : first + length]
-        if length and np.mean(np.abs(rows / np.median(rows) - 1) <= 0.2) >= 0.7:
+        if length and is_regular(rows):
             marked[first : first + length] = True
             first += length - 2  # A round's last visit may run on into the next round's first.
         first += 1

@@ -46,15 +46,6 @@ def clipped(values: Floats, reach: float = 1.0) -> Floats:
     return np.clip(values, low - margin, high + margin)
 
 
-def row_codes(values: Floats) -> Ints:
-    """Numbers the distinct rows of [rows, columns] from 0, in sorted order."""
-    codes = np.zeros(len(values), np.int64)
-    for column in values.T:
-        distinct, own = np.unique(column, return_inverse=True)
-        codes = np.unique(codes * len(distinct) + own, return_inverse=True)[1]
-    return codes
-
-
 def repeat_numbers(codes: Ints) -> Ints:
     """How many earlier entries have the same code."""
     order = np.argsort(codes, kind="stable")

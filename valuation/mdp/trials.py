@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from valuation.arrays import Floats, Ints
+from valuation.groups import numbered
 from valuation.mdp.log import DAY, Log
-from valuation.mdp.scales import repeat_numbers, row_codes
+from valuation.mdp.scales import repeat_numbers
 from valuation.mdp.visits import Visits
 
 MAX_TRIALS = 240
@@ -34,7 +35,7 @@ class Trials:
 
 def find_trials(log: Log, visits: Visits, rng: np.random.Generator) -> Trials:
     plant = _plants_that_sweep(log, visits)
-    codes = row_codes(visits.setting)
+    codes = numbered(*visits.setting.T)
     # With no load to compare, hosts that share a setting for good may be one service, with one offset.
     merged = visits.side_by_side and not log.context and visits.follows.mean() < 0.25 and codes.max() + 1 < len(codes)
     shuffled = rng.permutation(len(visits))
@@ -61,7 +62,7 @@ def _plants_that_sweep(log: Log, visits: Visits) -> Ints:
     if visits.side_by_side or log.plant is not None:
         label = (log.series if log.plant is None else log.plant)[visits.first_row]
         plant = np.unique(label, return_inverse=True)[1]
-        pairs = np.unique(row_codes(np.c_[plant, visits.setting]), return_index=True)[1]
+        pairs = np.unique(numbered(plant, *visits.setting.T), return_index=True)[1]
         if np.mean(np.bincount(plant[pairs])[plant] > 1) >= 0.75:
             return plant
     return np.zeros(len(visits), int)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from valuation.arrays import Bools, Floats, Ints
+from valuation.groups import numbered
 from valuation.mdp.log import Log, gather
-from valuation.mdp.scales import row_codes
 
 FEWEST_ROWS = 3
 
@@ -52,7 +52,7 @@ def find_visits(log: Log) -> Visits:
     start = np.flatnonzero(kept)
     stop = edges[np.searchsorted(edges, start, side="right")]
     setting = gather(log.knobs, start)
-    identity = row_codes(setting if log.plant is None else np.c_[setting, log.plant[start]])
+    identity = numbered(*setting.T) if log.plant is None else numbered(*setting.T, log.plant[start])
     begin, end = log.clock(start), log.clock(stop - 1)
     skipped = start - np.r_[0, stop[:-1]]
     side_by_side = _overlap(log.clock(np.flatnonzero(new_series)), log.clock(np.flatnonzero(ends_series)))
@@ -69,6 +69,11 @@ def find_visits(log: Log) -> Visits:
         np.arange(len(first)), setting[first], rows, start[first], follows, skipped[first], side_by_side, pieces
     )
     return visits[rows >= FEWEST_ROWS]
+
+
+def is_regular(rows: Ints) -> bool:
+    """Whether visits of these lengths keep to a timetable."""
+    return bool(np.mean(np.abs(rows / np.median(rows) - 1) <= 0.2) >= 0.7)
 
 
 def _overlap(begin: Floats, end: Floats) -> bool:

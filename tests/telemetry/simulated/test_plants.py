@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from action_shapley.study.loading import load_study, parse_study
+from benchmarks.unseen_plants import UNSEEN_PLANTS
 from telemetry.simulated.catalogue import PLANTS
 from telemetry.simulated.paper import COOLING, PAPER_PLANTS
 from telemetry.simulated.saving import file_study
 from telemetry.simulated.simulation import Simulation
-from telemetry.simulated.unseen import UNSEEN_PLANTS
 
 every_plant = pytest.mark.parametrize("plant", PAPER_PLANTS + UNSEEN_PLANTS, ids=lambda plant: plant.name)
 

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.unseen_plants import BY_HOST
 from telemetry.errors import BadTelemetry
 from telemetry.simulated.faults import KINDS, Fault, shift, spread
 from telemetry.simulated.paper import COOLING, KUBERNETES
 from telemetry.simulated.recording import dataset_ids, simulate, simulate_in_blocks
-from telemetry.simulated.unseen import BY_HOST
 
 
 def rows_of(plant, frame, dataset):

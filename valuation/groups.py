@@ -6,7 +6,7 @@ from valuation.arrays import Floats, Ints
 
 
 def numbered(*keys: np.ndarray) -> Ints:
-    """From 0, for each distinct combination."""
+    """From 0, for each distinct combination, in sorted order."""
     codes = np.zeros(len(keys[0]), np.int64)
     for key in keys:
         own = np.unique(key, return_inverse=True)[1]

@@ -1,7 +1,6 @@
 """Plants that are held out: the method is measured on them and never tuned on them.
 
-They are not in the catalogue, so that no test or study reaches them by accident. Each has one trait that the paper's
-cases lack.
+They are not shipped, so no study reaches them by accident. Each has one trait that the paper's cases lack.
 """
 
 from itertools import product
