@@ -5,7 +5,7 @@ import pwd
 import secrets
 import signal
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg2
@@ -18,10 +18,10 @@ def postgresql_program(name):
 
 
 @contextmanager
-def postgresql(*, databases=(), settings=None, port=None):
-    """`url` opens the database `postgres` through psycopg2; `url_of(name)` opens one of `databases`."""
+def postgresql(*, settings=None):
+    """`url` opens the database `postgres` through psycopg2."""
     initdb = Path(postgresql_program("initdb")).resolve()
-    port, password = port or free_port(), secrets.token_hex(12)
+    port, password = free_port(), secrets.token_hex(12)
     settings = {"listen_addresses": HOST, "port": port, "unix_socket_directories": "", "fsync": "off"} | (
         settings or {}
     )
@@ -36,30 +36,23 @@ def postgresql(*, databases=(), settings=None, port=None):
             return False
         return True
 
-    def url_of(database):
-        return f"postgresql+psycopg2://postgres:{password}@{HOST}:{port}/{database}"
-
     with scratch_folder() as folder:
         (folder / "password").write_text(password)
         as_owner = {"cwd": folder, **_hand_over(folder)}
         options = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
         subprocess.run([initdb, "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **as_owner)
         command = [initdb.with_name("postgres"), "-D", "data", *(f"--{key}={value}" for key, value in settings.items())]
-        url = url_of("postgres")
+        url = f"postgresql+psycopg2://postgres:{password}@{HOST}:{port}/postgres"
         with Server(
             command, folder / "log", ready, port=port, url=url, stop_signal=signal.SIGINT, **as_owner
         ) as server:
-            with closing(connect()) as connection:
-                connection.autocommit = True
-                for name in databases:
-                    connection.cursor().execute(f'CREATE DATABASE "{name}"')
-            server.url_of, server.password = url_of, password
+            server.password = password
             yield server
 
 
 @contextmanager
-def redis(*, port=None):
-    port, password = port or free_port(), secrets.token_hex(12)
+def redis():
+    port, password = free_port(), secrets.token_hex(12)
     command = [program("redis-server"), "--bind", HOST, "--port", port, "--save", "", "--requirepass", password]
     with scratch_folder() as folder:
         log = folder / "log"

@@ -33,7 +33,7 @@ def instant_query(server, promql):
 
 
 @contextmanager
-def prometheus(config=None, *, flags=(), data=None, prefix="", port=None):
+def prometheus(config=None, *, flags=(), data=None, prefix=""):
     """`config` is prometheus.yml as a dict, `data` a back-filled folder, and `prefix` a path such as `/prom`."""
     with scratch_folder() as folder:
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config or {}))
@@ -44,30 +44,30 @@ def prometheus(config=None, *, flags=(), data=None, prefix="", port=None):
             "--storage.tsdb.retention.time=100y",
             f"--web.route-prefix={prefix or '/'}",
         ]
-        with _web_server([*command, *flags], folder, port, prefix=prefix) as server:
+        with _web_server([*command, *flags], folder, prefix=prefix) as server:
             yield server
 
 
 @contextmanager
-def victoria_metrics(*, flags=(), port=None):
+def victoria_metrics():
     """Empty at first: POST to `/api/v1/import/prometheus`, then GET `/internal/force_flush`."""
     with scratch_folder() as folder:
-        command = [program("victoria-metrics"), f"-storageDataPath={folder / 'data'}", "-retentionPeriod=100y", *flags]
-        with _web_server(command, folder, port, listen="-httpListenAddr", health="/health") as server:
+        command = [program("victoria-metrics"), f"-storageDataPath={folder / 'data'}", "-retentionPeriod=100y"]
+        with _web_server(command, folder, listen="-httpListenAddr", health="/health") as server:
             yield server
 
 
 @contextmanager
-def pushgateway(*, flags=(), port=None):
+def pushgateway():
     """Forgets everything when it is restarted, as the upstream build does by default."""
     with scratch_folder() as folder:
-        command = [program("prometheus-pushgateway", "pushgateway"), "--persistence.file=", *flags]
-        with _web_server(command, folder, port) as server:
+        command = [program("prometheus-pushgateway", "pushgateway"), "--persistence.file="]
+        with _web_server(command, folder) as server:
             yield server
 
 
 @contextmanager
-def alertmanager(webhook_url, *, flags=(), port=None):
+def alertmanager(webhook_url):
     """Posts each alert to `webhook_url` at once."""
     config = {
         "route": {"receiver": "webhook", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s"},
@@ -81,23 +81,23 @@ def alertmanager(webhook_url, *, flags=(), port=None):
             f"--storage.path={folder / 'data'}",
             "--cluster.listen-address=",
         ]
-        with _web_server([*command, *flags], folder, port) as server:
+        with _web_server(command, folder) as server:
             yield server
 
 
 @contextmanager
-def node_exporter(*, collectors=("cpu", "meminfo", "loadavg"), textfiles=None, flags=(), port=None):
+def node_exporter(*, collectors=("cpu", "meminfo", "loadavg"), textfiles=None):
     """`textfiles` is a folder of .prom files to expose too."""
-    command = [program("prometheus-node-exporter", "node_exporter"), "--collector.disable-defaults", *flags]
+    command = [program("prometheus-node-exporter", "node_exporter"), "--collector.disable-defaults"]
     command += [f"--collector.{name}" for name in collectors]
     if textfiles:
         command += ["--collector.textfile", f"--collector.textfile.directory={textfiles}"]
-    with scratch_folder() as folder, _web_server(command, folder, port, health="/") as server:
+    with scratch_folder() as folder, _web_server(command, folder, health="/") as server:
         yield server
 
 
-def _web_server(command, folder, port, *, listen="--web.listen-address", prefix="", health="/-/ready"):
-    port = port or free_port()
+def _web_server(command, folder, *, listen="--web.listen-address", prefix="", health="/-/ready"):
+    port = free_port()
     url = f"http://{HOST}:{port}{prefix}"
     command = [*command, f"{listen}={HOST}:{port}"]
     return Server(command, folder / "log", lambda: answers(url + health), port=port, url=url, cwd=folder)
