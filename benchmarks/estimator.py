@@ -1,6 +1,11 @@
 """The error of `shapley_values` beside shapiq's and pyDVL's at equal budgets. Statistical.
 
-Each rival needs a Python of its own, named by SHAPIQ_PYTHON and PYDVL_PYTHON; docs/shapley.md shows how to make them.
+shapiq 1.8 needs Python 3.12, and pyDVL an older numpy, so each runs in a Python of its own:
+
+    micromamba create -y -p build/shapiq -c conda-forge python=3.12 pip
+    build/shapiq/bin/pip install shapiq==1.8.0 xgboost-cpu lightgbm
+    python3 -m venv build/pydvl && build/pydvl/bin/pip install pydvl==0.10.0
+    SHAPIQ_PYTHON=build/shapiq/bin/python PYDVL_PYTHON=build/pydvl/bin/python .venv/bin/python -m benchmarks.estimator
 """
 
 import os
