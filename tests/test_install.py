@@ -1,4 +1,4 @@
-"""Installs into a fresh environment outside the checkout: the wheel alone, then the repository with Airflow."""
+"""Installs into a new environment outside the checkout: the wheel alone, then it and the repository with Airflow."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.browser import chromium
 from tests.servers import program
@@ -51,28 +52,42 @@ def check_the_demo_runs_and_its_report_renders(folder, home):
         assert result["study"] in seen.page.inner_text("body")
         assert seen.page.locator("svg").count()
         assert (seen.errors, seen.outside_requests) == ([], [])
-    return result["study"]
 
 
-def test_the_wheel_works_without_airflow(folder):
+def check_airflow_finds_the_plugin_and_the_demo(folder):
+    plugins = json.loads(run(folder, "airflow", "plugins", "--output", "json").splitlines()[-1])
+    dags = run(folder, "python", "-c", "import runpy; print(*runpy.run_path('dags/action_shapley_studies.py'))")
+
+    assert "action_shapley" in {plugin["name"] for plugin in plugins}
+    assert f"action_shapley.{yaml.safe_load(DEMO.read_bytes())['name']}" in dags.split()
+    assert list((folder / "venv").glob("lib/*/site-packages/action_shapley/airflow/pages/templates/studies.html"))
+
+
+@pytest.fixture(scope="module")
+def wheel(folder):
     run(folder, "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ROOT)
-    install(folder, next((folder / "dist").glob("*.whl")))
+    return next((folder / "dist").glob("*.whl"))
+
+
+def test_the_wheel_works_without_airflow(folder, wheel):
+    install(folder, wheel)
 
     assert "airflow" not in run(folder, "pip", "list")
     check_the_demo_runs_and_its_report_renders(folder, "from-wheel")
 
 
-def test_airflow_finds_what_was_installed_from_a_git_url(folder):
+def test_airflow_finds_what_was_installed_from_the_wheel(folder, wheel):
+    install(folder, f"{wheel}[airflow]")
+
+    check_airflow_finds_the_plugin_and_the_demo(folder)
+
+
+def test_everything_works_from_a_git_url(folder):
     program("git")
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
     # The pip that comes with Python 3.11 refuses a URL without a host.
     install(folder, f"action-shapley[airflow] @ git+{ROOT.as_uri().replace('://', '://localhost')}")
-    name = check_the_demo_runs_and_its_report_renders(folder, "from-git")
 
-    plugins = json.loads(run(folder, "airflow", "plugins", "--output", "json").splitlines()[-1])
-    dags = run(folder, "python", "-c", "import runpy; print(*runpy.run_path('dags/action_shapley_studies.py'))")
-
-    assert "action_shapley" in {plugin["name"] for plugin in plugins}
-    assert f"action_shapley.{name}" in dags.split()
-    assert next((folder / "venv").glob("lib/*/site-packages/action_shapley/airflow/pages/templates/studies.html"))
+    check_the_demo_runs_and_its_report_renders(folder, "from-git")
+    check_airflow_finds_the_plugin_and_the_demo(folder)
