@@ -15,10 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from telemetry.errors import SourceUnavailable
-from telemetry.reading.collecting import refuse_too_many_rows, stack
+from telemetry.reading.collecting import stack
+from telemetry.reading.limits import refuse_too_many_rows
 from telemetry.table import TIME
 
 FORMAT = 1
+_COMPARED = pd.Timedelta(hours=1)
 Fetch = Callable[[pd.Timestamp, pd.Timestamp], pd.DataFrame]
 """The source's rows in a period, with TIME."""
 
@@ -38,10 +40,28 @@ class Store:
     retention: pd.Timedelta
     settled: pd.Timestamp
     """Samples up to this time have all arrived. Later ones are fetched again."""
+    account: str = ""
+    """Who logs in. Two accounts behind one URL may see different data."""
 
     def pull(self, what: object, fetch: Fetch, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         """The rows from `start` to `end`. `what` is JSON that tells this query from every other."""
-        folder = self.folder / digest(what)
+        record = self.folder / "accounts" / digest(self.account)
+        if record.exists():
+            return self._pull(self.folder / record.read_text() / digest(what), fetch, start, end)
+        with _locked(record.parent):
+            history = self._history_for_new_account(what, fetch)
+            rows = self._pull(self.folder / history / digest(what), fetch, start, end)
+            if len(rows):
+                _replace(record, lambda draft: draft.write_text(history))
+        return rows
+
+    def _history_for_new_account(self, what: object, fetch: Fetch) -> str:
+        """A subfolder's name. A login that was only renamed, as Vault does with each lease, goes on with its rows."""
+        histories = {record.read_text() for record in (self.folder / "accounts").glob("[0-9a-f]" * 16)}
+        same = (each for each in sorted(histories) if _shows_same_rows(self.folder / each / digest(what), fetch))
+        return next(same, f"account-{digest(self.account)}") if histories else "."
+
+    def _pull(self, folder: Path, fetch: Fetch, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         with _locked(folder):
             index = _read_index(folder)
             known = (pd.Timestamp(index.start), pd.Timestamp(index.end)) if index.end else None
@@ -94,6 +114,19 @@ def _read_index(folder: Path) -> _Index:
     return index if all((folder / f"{day}.parquet").exists() for day in index.days) else _Index()
 
 
+def _shows_same_rows(folder: Path, fetch: Fetch) -> bool:
+    """Whether the source still gives most of the last hour that is stored."""
+    stored = _read(folder, sorted(file.stem for file in folder.glob("*.parquet"))[-1:])
+    if stored.empty:
+        return False
+    last = stored[TIME].max()
+    stored, fresh = stored[stored[TIME] >= last - _COMPARED], fetch(last - _COMPARED, last)
+    if set(fresh) != set(stored):
+        return False
+    ours, theirs = (pd.util.hash_pandas_object(rows[list(stored)], index=False) for rows in (stored, fresh))
+    return bool(ours.isin(theirs).mean() > 0.5)
+
+
 def _write(folder: Path, rows: pd.DataFrame) -> None:
     """New rows replace the stored ones in the period that they span, and no others: the source may have forgotten."""
     first, last = rows[TIME].min(), rows[TIME].max()
@@ -120,15 +153,17 @@ def _save(rows: pd.DataFrame, file: Path) -> None:
 
 
 def _read(folder: Path, days: list[str]) -> pd.DataFrame:
-    tables, count = [], 0
-    for file in (folder / f"{day}.parquet" for day in days):
-        try:
+    files = [folder / f"{day}.parquet" for day in days]
+    count, tables = 0, []
+    try:
+        for file in files:
+            refuse_too_many_rows(count := count + pq.read_metadata(file).num_rows)
+        for file in files:
             tables.append(pq.ParquetFile(file, page_checksum_verification=True).read(use_threads=False))
-        except (pa.ArrowException, OSError) as error:
-            raise SourceUnavailable(
-                f"the stored telemetry {file} is damaged ({error}); restore it, or delete it to fetch that day again"
-            ) from None
-        refuse_too_many_rows(count := count + len(tables[-1]))
+    except (pa.ArrowException, OSError) as error:
+        raise SourceUnavailable(
+            f"the stored telemetry {file} is damaged ({error}); restore it, or delete it to fetch that day again"
+        ) from None
     if not tables:
         return pd.DataFrame()
     table = pa.concat_tables(tables, promote_options="permissive")

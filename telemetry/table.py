@@ -21,7 +21,6 @@ SETTLING = "_settling"
 """Boolean: the row follows a knob change too closely to show the setting's level."""
 
 MAX_ROWS = 50_000_000
-MAX_SERIES = 10_000
 MAX_DATASETS = 200
 
 

@@ -38,7 +38,7 @@ class Access:
 
     @property
     def identity(self) -> list[object]:
-        """What decides which data is seen. A credential that is rotated must not start a new history."""
+        """What decides which data is seen, apart from the account. A rotated secret must not start a new history."""
         tenant = [value for name, value in self.headers.items() if name.lower() == "x-scope-orgid"]
         params = {
             name: value for name, value in self.params.items() if not re.search("(?i)pass|token|key|secret", name)

@@ -1,6 +1,7 @@
 """Pulls a period from Prometheus or PostgreSQL, through the store where there is one."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from action_shapley.study.schema import Study
 from action_shapley.study.source import PrometheusSource, SqlSource
 from telemetry.errors import BadTelemetry, NothingFound, SourceUnavailable
 from telemetry.reading.columns import Wanted
+from telemetry.reading.hosts import without_false_hosts
 from telemetry.reading.staggered import align
-from telemetry.sources.joining import REPLICA_LABELS, Joining, join
+from telemetry.sources.joining import Joining, join
 from telemetry.sources.matrix import Series
 from telemetry.sources.prometheus import Endpoint, connect
 from telemetry.store import Store
@@ -28,6 +30,7 @@ def pull_prometheus(
     study: Study, source: PrometheusSource, wanted: Wanted, period: Period, store: Store | None
 ) -> pd.DataFrame:
     queries, access = queries_for(study, source), access_to(study, source)
+    store = _for_account(store, access)
     step = round(source.step / timedelta(milliseconds=1)) * 1000
     with access.kept_secret(), connect(_endpoint(study, source, access)) as server:
 
@@ -48,10 +51,9 @@ def pull_prometheus(
                 raise _nothing_found(source, name, queries[name], period)
             return found
 
-        replicas = REPLICA_LABELS if source.replica_labels is None else source.replica_labels
         queried = [name for name in wanted.pure_labels if name in queries]
         end = period[1].value // 1000 // step * step
-        return join(series_of, wanted, Joining(source.join, replicas, queried, step, end))
+        return join(series_of, wanted, Joining(source.join, source.replica_labels, queried, step, end))
 
 
 def pull_sql(study: Study, source: SqlSource, wanted: Wanted, period: Period, store: Store | None) -> pd.DataFrame:
@@ -60,6 +62,7 @@ def pull_sql(study: Study, source: SqlSource, wanted: Wanted, period: Period, st
     from telemetry.sources.sql import read_sql
 
     access = access_to(study, source)
+    store = _for_account(store, access)
     try:
         url = sqlalchemy.make_url(access.url)
     except (sqlalchemy.exc.ArgumentError, ValueError):
@@ -86,7 +89,11 @@ def pull_sql(study: Study, source: SqlSource, wanted: Wanted, period: Period, st
     if rows.empty:
         said = f"`{' '.join(source.query.split())[:300]}` finds no rows {_during(period)}"
         raise NothingFound(f"{said}; check the query, `lookback` and `end`", field="source.query")
-    return align(rows, wanted)
+    return without_false_hosts(align(rows, wanted))
+
+
+def _for_account(store: Store | None, access: Access) -> Store | None:
+    return store and replace(store, account=access.username or "")
 
 
 def _nothing_found(source: PrometheusSource, name: str, query: str, period: Period) -> NothingFound:

@@ -54,7 +54,7 @@ class Layout:
 
 def plain(name: str) -> str:
     """A name without the differences that people do not mean: case, stray spaces, and spaces for underscores."""
-    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip("\ufeff\"' \t\r\n#").casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip("\ufeff\"' \t\r\n\0#").casefold())
 
 
 def positions(header: Sequence[str], name: str) -> list[int]:
@@ -75,13 +75,17 @@ def find_layout(header: Sequence[str], wanted: Wanted) -> Layout:
     skipped = [name for name in wanted.optional if not positions(header, name)] + (absent if long else [])
     names = [name for name in (*wanted.signals, *wanted.labels) if name not in skipped]
     named = {name: _only_position(header, name, wanted) for name in names + [TIME] * bool(wanted.time)}
-    if not wanted.time and (long or wanted.any_time) and (time := _first(header, _TIMES)) is not None:
+    if not wanted.time and (long or wanted.any_time) and (time := usual_time(header)) is not None:
         named[TIME] = time
     if long and TIME not in named:
         raise BadTelemetry("has one sample a row, which needs timestamps; name their column", column=TIME)
     signals = {named.get(name) for name in wanted.signals}
     hosts = [index for name in _HOSTS for index in positions(header, name) if index not in signals]
     return Layout(named, hosts, long)
+
+
+def usual_time(header: Sequence[str]) -> int | None:
+    return _first(header, _TIMES)
 
 
 def long_form(header: Sequence[str]) -> tuple[int, int] | None:
@@ -93,9 +97,14 @@ def not_found(name: str, wanted: Wanted, present: Sequence[str], kind: str = "co
     by_plain = {plain(each): each for each in present if each.strip()}
     written, taken = wanted.written(name), {plain(wanted.written(each)) for each in wanted.signals}
     close = get_close_matches(plain(written), sorted(by_plain.keys() - taken), n=1)
-    listed = ", ".join(each[:40] for each in list(by_plain.values())[:30]) or "none"
-    fix = f"did you mean `{by_plain[close[0]].strip()}`? It has" if close else "choose from what it has"
+    listed = ", ".join(_shown(each) for each in list(by_plain.values())[:30]) or "none"
+    fix = f"did you mean `{_shown(by_plain[close[0]])}`? It has" if close else "choose from what it has"
     return BadTelemetry(f"has no {kind} `{written}`; {fix}: {listed}", column=name)
+
+
+def _shown(name: str) -> str:
+    name = name.strip()[:80]
+    return name if name.isprintable() else repr(name)
 
 
 def _first(header: Sequence[str], names: Sequence[str]) -> int | None:

@@ -8,7 +8,13 @@ import pyarrow.compute as pc
 
 from telemetry.errors import BadTelemetry
 from telemetry.reading.collecting import Batch
-from telemetry.reading.columns import plain
+from telemetry.reading.columns import plain, usual_time
+from telemetry.reading.spelling import Spelling
+from telemetry.reading.times import read_times
+from telemetry.table import TIME
+
+_SUMMARY = r"(grand )?totals?|sum|average|avg|mean|median|max(imum)?|min(imum)?|count|std ?dev"
+_LAST_ROWS = 8
 
 
 def text_columns(sample: Sequence[Sequence[str]], width: int) -> list[int]:
@@ -29,6 +35,34 @@ def refuse_open_quote(cells: pa.Array, separator: str, width: int) -> None:
     if len(found := cells.filter(pc.match_substring_regex(cells, whole_row))):
         start = found.cast(pa.binary())[0].as_py().splitlines()[0][:80].decode(errors="replace")
         raise BadTelemetry(f'a quote (") is not closed near {start!r}, and hides the rows below it; remove it')
+
+
+def refuse_newest_first(header: Sequence[str], sample: Sequence[Sequence[str]], spelling: Spelling) -> None:
+    """For a study that names no timestamps, and so takes the last rows for the present."""
+    if (at := usual_time(header)) is None:
+        return
+    try:
+        times = read_times(
+            pa.chunked_array([[row[at] for row in sample[:200] if len(row) > at]], pa.string()), spelling, ""
+        )
+    except BadTelemetry:
+        return
+    # Smaller numbers may be a duration that was measured.
+    moments = times[times.year >= 2000].unique()
+    if len(moments) > 5 and moments.is_monotonic_decreasing:
+        raise BadTelemetry(f"lists its newest row first; add `time: {header[at].strip()}` to the source", column=TIME)
+
+
+def summary_rows(first_cells: pa.Array, sample: Sequence[Sequence[str]]) -> list[int]:
+    """The `Total` or `Average` under a spreadsheet's table: at the end, and with a word that no other row has."""
+    words = ["".join(row[:1]).strip(" :").lower() for row in sample]
+    last = enumerate(first_cells[-_LAST_ROWS:].cast(pa.binary()).to_pylist(), max(0, len(first_cells) - _LAST_ROWS))
+    return [
+        index
+        for index, cell in last
+        if re.fullmatch(_SUMMARY, word := (cell or b"").decode(errors="replace").strip(" :").lower())
+        and words.count(word) <= 1
+    ]
 
 
 def data_rows(batch: Batch, header: Sequence[str]) -> Batch:

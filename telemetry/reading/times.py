@@ -3,31 +3,47 @@
 import warnings
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from telemetry.errors import BadTelemetry
+from telemetry.reading.counted_times import from_numbers
 from telemetry.reading.spelling import Spelling
 from telemetry.table import TIME
 
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d\d)\b,?"
 _HAS_OFFSET = r":\d\d(?:[.,]\d+)?\s*(?:[AaPp][Mm]\s*)?(?:[Zz]|UTC|GMT|[-+]\d\d)|T\d{4,6}[Z+-]"
 _ROUNDED = r"^\s*\d([.,]\d{1,6})?[Ee]\+?\d+\s*$"
-_SPREADSHEET_DAYS = (36526, 73051)
-"""The years 2000 to 2099, as a spreadsheet counts them."""
-_SPREADSHEET_1970 = 25569
+_CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AaPp][Mm])?"
+_RESPELLED = (
+    # Kibana's "@", and Apache's colon after the year.
+    (" @ ", " "),
+    (r"(/\d{4}):", r"\1 "),
+    # The zone's name after the offset, as Go, JavaScript and Java write it.
+    (r"([-+]\d\d:?\d\d)(?: [A-Z]{3,4}| \(.*\)|\[.*\])$", r"\1"),
+    # The date must come first, or its day and month would not be looked at.
+    (r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*[.,]? +", ""),
+    (rf"^({_CLOCK}),? (\d+[/.-]\d+[/.-]\d+)", r"\2 \1"),
+    # A time of day as in a file's name. Its dashes would be taken for an offset.
+    (r"^(\d+[/.-]\d+[/.-]\d+)[ T_](\d\d?)[-.](\d\d)[-.](\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d+[/.-]\d+[/.-]\d+)[ T_](\d\d?)[-.](\d\d)$", r"\1 \2:\3"),
+    (r"^(\d{8})_(\d{4})", r"\1T\2"),
+)
+_STATES_ITS_ORDER = r"^\d{4}|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}|\d-[A-Za-z]{3}-\d\d"
+"""A date with its year first, or with its month's name and a year. pandas would guess at any other."""
 
 
-def read_times(cells: pa.ChunkedArray, spelling: Spelling) -> pd.DatetimeIndex:
+def read_times(cells: pa.ChunkedArray, spelling: Spelling, name: str) -> pd.DatetimeIndex:
+    if pa.types.is_duration(cells.type):
+        return _in_utc(from_numbers(cells.to_pandas().dt.total_seconds().to_numpy(), ""), spelling)
     if pa.types.is_temporal(cells.type) and not pa.types.is_time(cells.type):
         return _in_utc(
             pd.DatetimeIndex(cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False).to_pandas()),
             spelling,
         )
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        return _from_numbers(cells.cast(pa.float64(), safe=False).to_numpy(), spelling)
+        return _in_utc(from_numbers(cells.cast(pa.float64(), safe=False).to_numpy(), name), spelling)
     cells = cells.cast(pa.string())
     if len(rounded := cells[:20].filter(pc.match_substring_regex(cells[:20], _ROUNDED))) > 10:
         raise BadTelemetry(
@@ -39,22 +55,21 @@ def read_times(cells: pa.ChunkedArray, spelling: Spelling) -> pd.DatetimeIndex:
         with suppress(pa.ArrowInvalid):
             # A cast is slow to fail on many rows.
             cells[:100].cast(form)
-            return read_times(cells.cast(form), spelling)
+            return read_times(cells.cast(form), spelling, name)
     codes, distinct = pd.factorize(cells.to_pandas())
-    return _from_text(pd.Series(distinct, dtype="str"), spelling).take(codes, fill_value=pd.NaT)
+    return _from_text(pd.Series(distinct, dtype="str"), spelling, name).take(codes, fill_value=pd.NaT)
 
 
-def _from_text(text: pd.Series, spelling: Spelling) -> pd.DatetimeIndex:
-    text = text.str.replace("[\u00a0\u202f]", " ", regex=True).str.strip(" \t'\"=")
-    # Kibana's "@", and the zone's name that Go writes after the offset.
-    text = text.str.replace(" @ ", " ").str.replace(r"( [-+]\d{4}) [A-Z]{3,4}$", r"\1", regex=True)
+def _from_text(text: pd.Series, spelling: Spelling, name: str) -> pd.DatetimeIndex:
+    written = text = text.str.replace("[\u00a0\u202f]", " ", regex=True).str.strip(" \t'\"=")
     text = text.mask(text.str.lower().isin(spelling.blanks))
     if (text.str.fullmatch(r"-?\d+([.,]\d+)?") | text.isna()).all():
-        return _from_numbers(text.str.replace(",", ".").astype(float).to_numpy(), spelling)
+        return _in_utc(from_numbers(text.str.replace(",", ".").astype(float).to_numpy(), name), spelling)
+    for pattern, replacement in _RESPELLED:
+        text = text.str.replace(pattern, replacement, regex=True)
     dated = _year_first(text, spelling.day_first).str.replace(r"\b(?:GMT|UTC)([-+])", r"\1", regex=True)
-    dated = dated.where(dated.str.contains(r"\d{4}|\d-[A-Za-z]{3}-\d\d")).str.replace(
-        r"(:\d\d),(\d)", r"\1.\2", regex=True
-    )
+    dated = dated.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    dated = dated.where(dated.str.replace(_CLOCK, "", regex=True).str.contains(_STATES_ITS_ORDER))
     times = pd.Series(pd.NaT, text.index, "datetime64[us, UTC]")
     with warnings.catch_warnings(action="ignore"):
         # From the quickest reader to the most forgiving.
@@ -63,7 +78,7 @@ def _from_text(text: pd.Series, spelling: Spelling) -> pd.DatetimeIndex:
             times[left.index] = pd.to_datetime(left, format=form, utc=True, errors="coerce").dt.as_unit("us")
     if (unread := times.isna() & text.notna()).any():
         raise BadTelemetry(
-            f"holds the time {text[unread.idxmax()][:40]!r}, which is not a date and time that can be read; "
+            f"holds the time {written[unread.idxmax()][:40]!r}, which is not a date and time that can be read; "
             "write times as 2026-03-02 10:00:00, with an offset such as +02:00 if they need one",
             column=TIME,
         )
@@ -90,29 +105,6 @@ def _year_first(text: pd.Series, day_first: bool | None) -> pd.Series:
             )
     text = text.str.replace(_DAY_AND_MONTH, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
     return text.str.replace(r"^(\d\d-\d)", r"20\1", regex=True)
-
-
-def _from_numbers(numbers: np.ndarray, spelling: Spelling) -> pd.DatetimeIndex:
-    """Unix time in any unit, a spreadsheet's days, digits such as 20260302100000, or seconds from the start."""
-    known = numbers[np.isfinite(numbers)]
-    usual = np.median(known) if len(known) else 0
-    if 2e13 < usual < 2.1e13 or 2e11 < usual < 2.1e11:
-        form = "%Y%m%d%H%M%S" if usual > 1e13 else "%Y%m%d%H%M"
-        return _in_utc(pd.to_datetime(np.char.mod("%.0f", numbers), format=form, errors="coerce"), spelling)
-    low, high = _SPREADSHEET_DAYS
-    if (
-        usual
-        and low <= known.min() <= known.max() < high
-        and np.median(np.diff(np.unique(known), append=known.max())) < 0.05
-    ):
-        return _in_utc(_from_microseconds(np.round((numbers - _SPREADSHEET_1970) * 86400) * 1e6), spelling)
-    per_second = next((10**digits for digits in (0, 3, 6) if usual < 1e11 * 10**digits), 10**9)
-    return _from_microseconds(numbers * (1e6 / per_second)).tz_localize("UTC")
-
-
-def _from_microseconds(count: np.ndarray) -> pd.DatetimeIndex:
-    whole = np.where(np.abs(count) < 9e15, np.round(count), pd.NaT.value).astype(np.int64)
-    return pd.DatetimeIndex(whole.view("M8[us]"))
 
 
 def _in_utc(times: pd.DatetimeIndex, spelling: Spelling) -> pd.DatetimeIndex:

@@ -14,13 +14,13 @@ import pandas as pd
 
 from telemetry.cleaning.splitting import plainly
 from telemetry.errors import BadTelemetry
-from telemetry.reading.collecting import refuse_too_many_rows
 from telemetry.reading.columns import Wanted, not_found, positions
+from telemetry.reading.limits import refuse_too_many_rows
 from telemetry.sources.matrix import Series
+from telemetry.sources.replicas import replica_labels_of
 from telemetry.sources.staleness import LOOKBACK, without_echoes
 from telemetry.table import ORIGIN, TIME
 
-REPLICA_LABELS = ("prometheus_replica", "__replica__", "replica")
 _CHANGED_BY_A_RESTART = ("id", "uid", "name", "container_id", "image_id")
 _HANDOVER = 2 * LOOKBACK
 
@@ -29,7 +29,8 @@ _HANDOVER = 2 * LOOKBACK
 class Joining:
     on: Sequence[str] | None = None
     """The only labels that tell plants apart."""
-    replica_labels: Collection[str] = REPLICA_LABELS
+    replica_labels: Collection[str] | None = None
+    """By default, those that the first signal shows to be such."""
     queried_labels: Collection[str] = ()
     """Wanted labels that have a query of their own."""
     step: int | None = None
@@ -44,6 +45,8 @@ def join(series_of: Callable[[str], list[Series]], wanted: Wanted, how: Joining 
     pauses = np.diff(max(plants, key=lambda series: len(series.times)).times)
     step = how.step or (int(np.median(pauses)) if len(pauses) else LOOKBACK)
     how = replace(how, step=step, end=how.end or max(int(series.times[-1]) for series in plants))
+    if how.replica_labels is None:
+        how = replace(how, replica_labels=replica_labels_of(plants, step))
     plants = _distinct(plants, wanted, how)
     plants = [
         _merged(first, group) for group in _grouped(plants, lambda labels: _identity(labels, wanted, how)).values()
@@ -81,7 +84,7 @@ def join(series_of: Callable[[str], list[Series]], wanted: Wanted, how: Joining 
 def _distinct(found: list[Series], wanted: Wanted, how: Joining) -> list[Series]:
     """Without echoes, and with HA replicas as one: the first of them, with its gaps filled from the others."""
     assert how.step and how.end
-    ignored = {"__name__", *how.replica_labels} - {*wanted.labels, *(how.on or ())}
+    ignored = {"__name__", *(how.replica_labels or ())} - {*wanted.labels, *(how.on or ())}
     found = sorted(found, key=lambda series: sorted(series.labels.items()))
     live = [without_echoes(series, how.step, how.end) for series in found]
     distinct = []

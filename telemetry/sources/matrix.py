@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from telemetry.errors import BadTelemetry, SourceUnavailable
-from telemetry.table import MAX_SERIES
+from telemetry.reading.limits import refuse_too_many_series
 
-MAX_REPLY_BYTES = 2**28
+_LAST_SECOND = 9e9
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class _Result(msgspec.Struct):
 
 class _Data(msgspec.Struct, rename="camel"):
     result_type: str = "matrix"
-    result: list[_Result] = []
+    # Counted before they are built.
+    result: list[msgspec.Raw] = []
 
 
 class Reply(msgspec.Struct, rename="camel"):
@@ -46,13 +47,13 @@ def decode(content: bytes | bytearray) -> Reply | None:
     """None for anything that is not a reply of the Prometheus API."""
     try:
         return msgspec.json.decode(content, type=Reply)
-    except (msgspec.DecodeError, RecursionError):
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
         return None
 
 
 def series_in(reply: Reply) -> list[Series]:
     if reply.status != "success" or reply.data is None:
-        raise BadTelemetry(f"the query failed: {reply.error[:300]}; correct it")
+        raise BadTelemetry(f"the query failed: {reply.error[:300] or 'the status is not `success`'}; correct it")
     warnings = [warning for warning in reply.warnings if not warning.startswith("PromQL info")]
     if any(warning.startswith("PromQL warning") for warning in warnings):
         raise BadTelemetry(f"the query drops samples: {warnings[0][:300]}; correct it")
@@ -61,21 +62,15 @@ def series_in(reply: Reply) -> list[Series]:
     if reply.data.result_type != "matrix":
         raise BadTelemetry("the reply is not that of a range query; use /api/v1/query_range")
     refuse_too_many_series(len(reply.data.result))
-    if any(len(result.histograms) for result in reply.data.result):
+    try:
+        results = [msgspec.json.decode(result, type=_Result) for result in reply.data.result]
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadTelemetry(f"the reply holds a series that is not Prometheus's ({error})") from None
+    if any(len(result.histograms) for result in results):
         raise BadTelemetry(
             "the query gives histograms, not numbers; wrap it in histogram_quantile() or histogram_avg()"
         )
-    return [series for result in reply.data.result if len((series := _series(result)).times)]
-
-
-def refuse_too_large(content: bytes | bytearray) -> None:
-    if len(content) > MAX_REPLY_BYTES:
-        raise BadTelemetry(f"one reply passes {MAX_REPLY_BYTES >> 20} MiB, the limit; narrow or aggregate the query")
-
-
-def refuse_too_many_series(count: int) -> None:
-    if count > MAX_SERIES:
-        raise BadTelemetry(f"the query gives over {MAX_SERIES:,} series, the limit; narrow it, or aggregate it")
+    return [series for result in results if len((series := _series(result)).times)]
 
 
 def _series(result: _Result) -> Series:
@@ -85,4 +80,7 @@ def _series(result: _Result) -> Series:
         times, values = numbers.to_numpy().reshape(-1, 2).T
     except ValueError:
         raise BadTelemetry("the reply holds samples that are not pairs of a time and a number") from None
-    return Series(result.metric, np.round(times * 1000).astype(np.int64) * 1000, values.copy())
+    if not (np.abs(times) < _LAST_SECOND).all():
+        raise BadTelemetry(f"the reply holds the time {np.abs(times).max():.0f}; give Unix time in seconds")
+    order = np.argsort(times, kind="stable")
+    return Series(result.metric, np.round(times[order] * 1000).astype(np.int64) * 1000, values[order])

@@ -13,8 +13,8 @@ import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
 from telemetry.errors import BadTelemetry, SourceUnavailable
-from telemetry.reading.collecting import refuse_too_many_rows
-from telemetry.sources.matrix import Series, decode, refuse_too_large, refuse_too_many_series, series_in
+from telemetry.reading.limits import refuse_large_reply, refuse_too_many_rows, refuse_too_many_series
+from telemetry.sources.matrix import Series, decode, series_in
 
 _CONCURRENT_REQUESTS = 4
 _PROBE_STEPS = 60
@@ -106,7 +106,7 @@ class Prometheus:
             with self._client.stream("POST", f"{url}/api/v1/query_range", data=form, headers=self._token()) as response:
                 for piece in response.iter_bytes():
                     content += piece
-                    refuse_too_large(content)
+                    refuse_large_reply(len(content))
         except httpx.LocalProtocolError:
             # Its message quotes the header.
             raise BadTelemetry(

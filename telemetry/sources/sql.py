@@ -1,6 +1,5 @@
 """The user's query against PostgreSQL: bound parameters, a read-only transaction, and a server-side cursor."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -14,6 +13,8 @@ from telemetry.errors import BadTelemetry, SourceUnavailable
 from telemetry.reading.collecting import Batch, Collector
 from telemetry.reading.columns import Wanted, find_layout
 from telemetry.reading.spelling import Spelling
+from telemetry.reading.staggered import widened
+from telemetry.sources.statement import one_statement
 
 _ROWS_A_FETCH = 50_000
 _NUMERIC_AS_FLOAT = psycopg2.extensions.new_type(
@@ -41,7 +42,7 @@ def read_sql(
         connect_args={"connect_timeout": 10, "application_name": "action-shapley"},
         use_native_hstore=False,
     )
-    statement = _statement(query)
+    statement = sqlalchemy.text(one_statement(query))
     settings = {"TimeZone": timezone, "DateStyle": "ISO", "statement_timeout": str(int(timeout.total_seconds() * 1000))}
     try:
         with engine.connect().execution_options(postgresql_readonly=True) as connection:
@@ -73,17 +74,7 @@ def read_sql(
         raise BadTelemetry(
             f"{said}; only :start and :end are bound, so write \\: for a colon", field="source.query"
         ) from None
-    return collector.in_final_units(rows)
-
-
-def _statement(query: str) -> sqlalchemy.TextClause:
-    query, _, rest = query.partition(";")
-    # A second statement could end the read-only transaction.
-    if re.sub(r"--.*", "", rest).strip():
-        raise BadTelemetry(
-            "has a `;` before its end; give one SELECT, and write chr(59) for one in text", field="source.query"
-        )
-    return sqlalchemy.text(re.sub(r"(?<!:)(:start|:end)::", r"(\1)::", query))
+    return collector.in_final_units(widened(rows))
 
 
 def _batches(partitions: Iterator[Sequence[Sequence[object]]], used: list[int]) -> Iterator[Batch]:

@@ -3,9 +3,8 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import BinaryIO
 
+import fsspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -13,12 +12,15 @@ import pyarrow.parquet as pq
 
 from telemetry.errors import BadTelemetry
 from telemetry.reading.columns import Wanted, long_form, plain
-from telemetry.reading.delimited import read_head
+from telemetry.reading.delimited import read_delimited, read_head
 from telemetry.reading.numbers import NumberColumn
 from telemetry.reading.spelling import Spelling
-from telemetry.sources.files import Files, form_of, matching, naming, read_files, stem, unpacked
-from telemetry.sources.saved_replies import series_by_name
+from telemetry.sources.files import Files, read_files
+from telemetry.sources.opening import Opened, matching, naming, opened, stem
+from telemetry.sources.saved_replies import saved_series, series_by_name
 
+MAX_COLUMNS = 1000
+_SAMPLED_ROWS = 2000
 _NAMES_A_TIME = r"_?(time|timestamp|datetime|date_time|date|ts)(_?\(?utc\)?)?"
 _LOOKS_DATED = r"\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[./-]\d\d?[./-]\d{4})"
 
@@ -37,33 +39,59 @@ def survey(pattern: str) -> Survey:
     time, labels = None, []
     with naming(pattern):
         system, paths = matching(pattern)
-        with unpacked(system, paths[0]) as file:
-            sample = None if form_of(file) == "json" else _sample(file)
+        with opened(system, paths[0]) as file:
+            sample = None if file.form == "json" else _sample(file)
         if sample is None:
-            numbers = list(series_by_name({stem(path): system.cat_file(path) for path in paths}, Wanted([])))
+            numbers = _saved_names(system, paths)
     if sample is not None:
         time = next((name for name, cells in sample.items() if _is_time(name, cells)), None)
         numbers = [name for name, cells in sample.items() if name != time and _is_number(name, cells)]
         labels = [name for name in sample if name != time and name not in numbers]
-        if (long := long_form(list(sample))) and numbers == [list(sample)[long[1]]] and time:
-            labels.remove(series := list(sample)[long[0]])
-            numbers = list(
-                read_files([Files(pattern, pattern)], Wanted(numbers, [series]), Spelling())[series].cat.categories
-            )
-    if not numbers:
-        raise BadTelemetry(f"{pattern}: has no column of numbers; give a table with a header and one row a sample")
+        series, value = [list(sample)[index] for index in long_form(list(sample)) or ()] or ("", "")
+        # InfluxDB numbers its series in `table`.
+        if time and series in labels and set(numbers) <= {value, "table"}:
+            labels = [name for name in labels if name not in (series, value)]
+            names = read_files([Files(pattern, pattern)], Wanted([], [series]), Spelling())[series].cat.categories
+            numbers = list({plain(name): name for name in reversed(names)}.values())[::-1]
+    with naming(pattern):
+        _refuse_too_many(len(numbers))
+        if not numbers:
+            raise BadTelemetry("has no column of numbers; give a table with a header and one row a sample")
     rows = read_files([Files(pattern, pattern)], Wanted(numbers, labels, time), Spelling())
     return Survey(rows, numbers, labels, time)
 
 
-def _sample(file: BinaryIO) -> dict[str, pa.Array]:
-    if form_of(file) == "parquet":
-        batch = next(pq.ParquetFile(file).iter_batches(2000), pa.record_batch({}))
+def _saved_names(system: fsspec.AbstractFileSystem, paths: list[str]) -> list[str]:
+    names: list[str] = []
+    for path in paths:
+        with opened(system, path) as file:
+            names += series_by_name([(stem(path), saved_series(file.reply()))], Wanted([]))
+    return list(dict.fromkeys(names))
+
+
+def _sample(file: Opened) -> dict[str, pa.Array]:
+    if file.form == "parquet":
+        parquet = pq.ParquetFile(file.content)
+        _refuse_too_many(len(parquet.schema_arrow))
+        batch = next(parquet.iter_batches(_SAMPLED_ROWS), pa.record_batch({}))
         return {name: batch[name] for name in batch.schema.names if not pa.types.is_nested(batch[name].type)}
-    head = read_head(file, Wanted([]))
-    # The sample's last line may be cut short.
-    columns = zip_longest(head.header, *(head.sample[:-1] if len(head.sample) > 100 else head.sample), fillvalue="")
-    return {name.strip(): pa.array(cells, pa.string()) for name, *cells in columns if plain(name)}
+    names = [name.strip() for name in read_head(file.content, Wanted([])).header if plain(name)]
+    _refuse_too_many(len(names))
+    if sum(bool(re.fullmatch(r"[-+\d.,]+", name)) for name in names) > len(names) / 2:
+        raise BadTelemetry("has no header; put a line with the columns' names above its rows")
+    if not names:
+        return {}
+    batches, layout, _ = read_delimited(file.content, Wanted([], names), Spelling())
+    first = next(batches, {})
+    return {name: first[layout.named[name]][:_SAMPLED_ROWS] for name in names if first}
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise BadTelemetry(
+            f"has {count:,} columns or series, and a draft is made from at most {MAX_COLUMNS:,}; "
+            "export fewer, or write the study yourself"
+        )
 
 
 def _is_time(name: str, cells: pa.Array) -> bool:

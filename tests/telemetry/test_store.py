@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from telemetry.errors import SourceUnavailable
-from telemetry.store import Store
+from telemetry.store import Store, digest
 from telemetry.table import TIME
 
 DAY = pd.Timedelta(days=1)
@@ -17,9 +18,9 @@ def fetch(start, end):
     return ROWS[ROWS[TIME].between(start, end)]
 
 
-def values(folder, first, last, fetch=fetch, retention=99 * DAY):
+def values(folder, first, last, fetch=fetch, retention=99 * DAY, account=""):
     start, end = ROWS[TIME][first], ROWS[TIME][last]
-    return Store(folder, retention, end).pull("query", fetch, start, end)["value"].tolist()
+    return Store(folder, retention, end, account).pull("query", fetch, start, end).get("value", pd.Series()).tolist()
 
 
 @given(
@@ -30,6 +31,29 @@ def test_any_pulls_in_any_order_give_what_the_source_has(tmp_path_factory, perio
     folder = tmp_path_factory.mktemp("store")
     for first, last in periods:
         assert values(folder, first, last, retention=retention * DAY) == list(range(first, last + 1))
+
+
+def forgetful(start, end):
+    return fetch(max(start, ROWS[TIME][35]), end)
+
+
+def of_another_tenant(start, end):
+    return fetch(start, end).assign(value=-1)
+
+
+def test_rows_from_before_accounts_go_to_the_first_and_another_does_not_touch_them(tmp_path):
+    values(tmp_path, 0, 39)
+    shutil.rmtree(tmp_path / "accounts")
+    assert [folder.name for folder in tmp_path.iterdir()] == [digest("query")]
+    for _ in range(2):
+        assert values(tmp_path, 0, 47, forgetful, account="ann") == list(range(48))
+        assert values(tmp_path, 0, 47, of_another_tenant, account="bob") == [-1] * 48
+
+
+def test_a_new_name_for_the_same_rows_keeps_their_history(tmp_path):
+    values(tmp_path, 0, 39, account="lease-1")
+    assert values(tmp_path, 0, 47, lambda start, end: ROWS[:0], account="lease-2") == []
+    assert values(tmp_path, 0, 47, forgetful, account="lease-2") == list(range(48))
 
 
 def test_days_past_the_retention_go(tmp_path):
@@ -51,7 +75,7 @@ def test_a_damaged_day_is_named_and_comes_back_once_deleted(tmp_path, content):
 def test_a_damaged_index_loses_no_row_and_a_later_format_is_refused(tmp_path):
     values(tmp_path, 0, 39)
     (index := next(tmp_path.rglob("index.json"))).write_text("")
-    assert values(tmp_path, 0, 47, lambda start, end: fetch(ROWS[TIME][35], end)) == list(range(48))
+    assert values(tmp_path, 0, 47, forgetful) == list(range(48))
     index.write_text(json.dumps({"format": 2}))
     with pytest.raises(SourceUnavailable, match="later version"):
         values(tmp_path, 0, 47)

@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from action_shapley.errors import BadInput
 from action_shapley.study.cleaning import Cleaning
@@ -14,7 +14,7 @@ from action_shapley.study.knob import Knob
 from action_shapley.study.promotion import Promotion
 from action_shapley.study.publish import Publish
 from action_shapley.study.schedule import Schedule
-from action_shapley.study.section import AnyCase, Duration, Moment, OneOrMany, Section
+from action_shapley.study.section import AnyCase, Duration, Moment, OneOrMany, Section, parse_moment, plain_key
 from action_shapley.study.source import Source
 
 MAX_KNOBS = 6
@@ -166,6 +166,16 @@ class Study(Section):
         if not isinstance(knobs, dict):
             return knobs
         return {name: {} if knob is None else knob for name, knob in knobs.items()}
+
+    @field_validator("exclude", mode="wrap")
+    @classmethod
+    def _no_doubt_of_the_zone(cls, given: Any, read: Any, info: ValidationInfo) -> Any:
+        periods, zone = read(given), getattr(info.data.get("source"), "timezone", "UTC")
+        for period in [given] if isinstance(given, dict) else given:
+            for key, value in dict(period).items():
+                if zone != "UTC" and plain_key(key) != "reason" and not parse_moment(value).tzinfo:
+                    raise ValueError(f"{value} may be in UTC or in {zone}; give the time with Z or an offset")
+        return periods
 
     @model_validator(mode="after")
     def _one_role_a_column(self) -> Self:

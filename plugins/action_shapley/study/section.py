@@ -62,7 +62,7 @@ def _iso_seconds(written: str) -> float | None:
         return None
 
 
-def _moment(value: Any) -> datetime:
+def parse_moment(value: Any) -> datetime:
     """ISO 8601 or epoch time. Day-first and month-first dates look alike, so neither is read."""
     if isinstance(value, datetime):
         return value
@@ -91,7 +91,7 @@ def _listed(value: Any) -> Any:
 
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration), WithJsonSchema({"type": "string"})]
-Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_in_utc), WithJsonSchema({"type": "string"})]
+Moment = Annotated[datetime, BeforeValidator(parse_moment), AfterValidator(_in_utc), WithJsonSchema({"type": "string"})]
 AnyCase = BeforeValidator(_lower)
 OneOrMany = BeforeValidator(_listed)
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, field_validator, model_validator
 
 from action_shapley.study.secret import Secret, Url
-from action_shapley.study.section import AnyCase, Duration, Moment, OneOrMany, Section, plain_key
+from action_shapley.study.section import AnyCase, Duration, Moment, OneOrMany, Section, parse_duration, plain_key
 
 _KINDS = {"csv": "file", "parquet": "file", "files": "file", "postgres": "sql", "postgresql": "sql"}
 _KINDS |= dict.fromkeys(("thanos", "mimir", "victoriametrics"), "prometheus")
@@ -76,7 +76,7 @@ class _Server(Section):
     """Keep what was pulled under the home, and fetch only what is new."""
     retention: Duration = timedelta(days=400)
     """How long the store keeps rows; never less than `lookback`."""
-    late: Duration = timedelta(minutes=10)
+    late: Duration = timedelta(hours=3)
     """How long a sample may take to arrive. The next pull reads this much again."""
     timeout: Duration = Field(timedelta(minutes=2), gt=timedelta(0))
     """How long to wait for one answer."""
@@ -132,20 +132,27 @@ def _named(preset: Any) -> Any:
     return {"name": preset} if isinstance(preset, str) else preset
 
 
+def _seconds_or_duration(value: Any) -> Any:
+    return parse_duration(f"{value}s" if re.fullmatch(r"\d+(\.\d+)?", str(value).strip()) else value)
+
+
+Step = Annotated[timedelta, BeforeValidator(_seconds_or_duration), WithJsonSchema({"type": ["string", "number"]})]
+
+
 class PrometheusSource(_Server):
     kind: Literal["prometheus"]
     queries: dict[str, str | Gauge] = Field({})
     """For each signal, its PromQL, or a `gauge` with a `scale` and an `offset`. These win over the preset's."""
     preset: Annotated[Preset | None, BeforeValidator(_named)] = None
     """Ready queries for a fleet: its name alone, or with the keys below."""
-    step: Duration = Field(timedelta(minutes=1), ge=timedelta(milliseconds=1))
-    """The time between rows."""
+    step: Step = Field(timedelta(minutes=1), ge=timedelta(milliseconds=1))
+    """The time between rows. A bare number is seconds, as in Prometheus's API."""
     scrape_interval: Duration = Field(timedelta(seconds=30), ge=timedelta(milliseconds=1))
     """How often the targets are scraped, which sizes the presets' rates and `$__rate_interval`."""
     join: Annotated[tuple[str, ...] | None, OneOrMany] = None
     """The labels that tell plants apart. By default, all of the metric's."""
     replica_labels: Annotated[tuple[str, ...] | None, OneOrMany] = None
-    """The labels that tell HA replicas apart. By default, `prometheus_replica`, `__replica__` and `replica`."""
+    """The labels that tell HA replicas apart. Default: `prometheus_replica`, `__replica__`, and `replica` if alike."""
     token: Secret | None = None
     """A bearer token, best given as `${NAME}`."""
     token_file: str | None = None

@@ -39,7 +39,11 @@ def test_the_next_night_fetches_one_day(front, month, tmp_path):
     front.requests.clear()
     assert holds(pull(source(front, "5d"), tmp_path), month[-5 * 1440 - 1 :])
     asked = [request.form for request in front.requests if request.form["query"] == "cpu"]
-    assert sum((float(form["end"]) - float(form["start"])) / 60 + 1 for form in asked) == 1440 + 11
+    assert sum((float(form["end"]) - float(form["start"])) / 60 + 1 for form in asked) == 1440 + 181
+
+
+def test_a_bare_step_is_seconds(history, tmp_path):
+    assert pull(source(history, step=120), tmp_path)[TIME].diff().dropna().unique().tolist() == [2 * MINUTE]
 
 
 def test_the_store_remembers_what_the_server_forgot(front, month, tmp_path):

@@ -68,6 +68,25 @@ def test_a_european_spreadsheet_gives_the_same_draft(sweep):
     assert Path("other.yaml").read_text() == Path("study.yaml").read_text()
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda rows: rows.astype(float).to_csv(index=False, sep=";", decimal=",", float_format="%.6f"),
+        lambda rows: rows[:150].to_csv(index=False) + rows[150:].to_csv(index=False) + "(300 rows)\n",
+    ],
+    ids=["more commas than cells", "joined exports"],
+)
+def test_a_draft_reads_a_file_as_a_run_does(sweep, saved):
+    Path("sweep.csv").write_text(saved(sweep[["vcpu", "latency_ms", "disk_temp_c"]]))
+    assert cli("init", "--from", "sweep.csv").exit_code == 0
+    assert load_study("study.yaml").knobs["vcpu"].choices == (2, 4, 8)
+
+
+def test_a_file_without_a_header_is_not_drafted_from(sweep):
+    sweep.to_csv("sweep.csv", header=False, index=False)
+    assert "has no header" in cli("init", "--from", "sweep.csv").stderr
+
+
 @pytest.mark.parametrize("preset", FLEETS)
 def test_each_preset_gives_a_query_for_every_signal_and_its_options_can_be_switched_on(preset):
     assert cli("init", "--preset", preset, "--match", 'job=a "b", c=d').exit_code == 0
