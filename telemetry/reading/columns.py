@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import lru_cache
 
 from telemetry.errors import BadTelemetry
 from telemetry.table import TIME
@@ -52,6 +53,7 @@ class Layout:
         return sorted({*self.named.values(), *self.hosts, *(self.long or ())})
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without the differences that people do not mean: case, stray spaces, and spaces for underscores."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip("\ufeff\"' \t\r\n\0#").casefold())

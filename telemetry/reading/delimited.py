@@ -29,6 +29,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_BYTES = 2**18
 _LINES_ABOVE_HEADER = 50
 _NOT_ASCII = bytes(range(128, 256))
+_PLAIN_NUMBER = re.compile(r"-?\d*\.?\d*")
 _DATE, _CLOCK = r"(\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|20\d{6})", r"\d\d?:\d\d[\d:.,]*( ?[AaPp][Mm])?"
 
 
@@ -119,6 +120,8 @@ def _header_rank(line: str, separator: str, wanted: Wanted) -> tuple[int, int]:
 def _decimal(sample: list[list[str]], layout: Layout, wanted: Wanted, separator: str) -> str | None:
     numeric = [layout.named[name] for name in wanted.signals if name in layout.named] + list(layout.long or ())[1:]
     cells = [row[index] for row in sample for index in numeric if index < len(row)]
+    if separator != ";" and all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        return "."
     mark = decimal_mark(pa.array(cells, pa.string()))
     return mark or (None if separator == ";" or any("," in cell for cell in cells) else ".")
 

@@ -30,18 +30,16 @@ _RESPELLED = (
     (r"^(\d+[/.-]\d+[/.-]\d+)[ T_](\d\d?)[-.](\d\d)$", r"\1 \2:\3"),
     (r"^(\d{8})_(\d{4})", r"\1T\2"),
 )
-_STATES_ITS_ORDER = r"^\d{4}|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}|\d-[A-Za-z]{3}-\d\d"
-"""A date with its year first, or with its month's name and a year. pandas would guess at any other."""
+_MONTH_AND_YEAR = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d{4}|\d-[A-Za-z]{3}-\d\d"
 
 
 def read_times(cells: pa.ChunkedArray, spelling: Spelling, name: str) -> pd.DatetimeIndex:
     if pa.types.is_duration(cells.type):
         return _in_utc(from_numbers(cells.to_pandas().dt.total_seconds().to_numpy(), ""), spelling)
     if pa.types.is_temporal(cells.type) and not pa.types.is_time(cells.type):
-        return _in_utc(
-            pd.DatetimeIndex(cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False).to_pandas()),
-            spelling,
-        )
+        # Arrow marks times as UTC without copying them.
+        zone = "UTC" if getattr(cells.type, "tz", None) or spelling.timezone == "UTC" else None
+        return _in_utc(pd.DatetimeIndex(cells.cast(pa.timestamp("us", zone), safe=False).to_pandas()), spelling)
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return _in_utc(from_numbers(cells.cast(pa.float64(), safe=False).to_numpy(), name), spelling)
     cells = cells.cast(pa.string())
@@ -69,7 +67,9 @@ def _from_text(text: pd.Series, spelling: Spelling, name: str) -> pd.DatetimeInd
         text = text.str.replace(pattern, replacement, regex=True)
     dated = _year_first(text, spelling.day_first).str.replace(r"\b(?:GMT|UTC)([-+])", r"\1", regex=True)
     dated = dated.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-    dated = dated.where(dated.str.replace(_CLOCK, "", regex=True).str.contains(_STATES_ITS_ORDER))
+    # pandas would guess the order of any other date, and the year or the day where there is none.
+    worded = dated[~dated.str.match(r"\d{4}")].str.replace(_CLOCK, "", regex=True)
+    dated[worded.index[~worded.str.contains(_MONTH_AND_YEAR)]] = None
     times = pd.Series(pd.NaT, text.index, "datetime64[us, UTC]")
     with warnings.catch_warnings(action="ignore"):
         # From the quickest reader to the most forgiving.
@@ -111,6 +111,6 @@ def _in_utc(times: pd.DatetimeIndex, spelling: Spelling) -> pd.DatetimeIndex:
     """The hour that daylight saving repeats cannot be placed, so its rows count as missing."""
     if times.tz is None:
         times = times.tz_localize(spelling.timezone, ambiguous="NaT", nonexistent="NaT")
-    times = times.tz_convert("UTC").as_unit("us")
+    times = times.tz_convert("UTC") if times.unit == "us" else times.tz_convert("UTC").as_unit("us")
     placeable = (times >= pd.Timestamp("1900", tz="UTC")) & (times < pd.Timestamp("2200", tz="UTC"))
     return times if placeable.all() else times.where(placeable)

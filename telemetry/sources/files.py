@@ -21,7 +21,6 @@ from telemetry.reading.limits import refuse_too_many_rows
 from telemetry.reading.spelling import Spelling
 from telemetry.reading.staggered import align
 from telemetry.sources.opening import file_name, matching, naming, opened, stem
-from telemetry.sources.saved_replies import read_replies, saved_series
 from telemetry.table import MAX_ROWS, ORIGIN, TIME
 
 FILE = "file"
@@ -75,13 +74,15 @@ def _tables(
                 _refuse_too_many_together(system, paths[index + 1 :], collector.rows + count)
                 is_counted = True
             if (form := file.form) == "json":
-                replies.append((stem(path), saved_series(file.reply())))
+                from telemetry.sources import saved_replies  # Slow to load, and seldom needed.
+
+                replies.append((stem(path), saved_replies.saved_series(file.reply())))
             else:
                 cells = (_read_parquet if form == "parquet" else read_delimited)(file.content, wanted, spelling)
                 yield path, align(collector.read(*cells, wanted, count), wanted)
     if replies:
         with naming(group.shown):
-            yield paths[0], read_replies(replies, wanted)
+            yield paths[0], saved_replies.read_replies(replies, wanted)
 
 
 def _refuse_too_many_together(system: fsspec.AbstractFileSystem, paths: list[str], count: int) -> None:
