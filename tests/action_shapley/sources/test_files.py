@@ -318,7 +318,9 @@ def test_a_signal_with_a_hosts_name_tells_no_hosts_apart(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zip"])
-def test_a_damaged_archive_is_named(tmp_path, ending):
+def test_an_archive_is_read_and_a_damaged_one_is_named(tmp_path, ending):
+    sweep(20).to_csv(tmp_path / f"t.{ending}")
+    assert pull({"path": f"t.{ending}"}, tmp_path)["cpu"].tolist() == sweep(20)["cpu"].tolist()
     (tmp_path / f"t.{ending}").write_text("vcpu,cpu\n" + "1,2\n" * 20)
     with pytest.raises(BadInput, match=f"t.{ending}: is damaged"):
         pull({"path": f"t.{ending}"}, tmp_path)

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import getitem
@@ -67,6 +68,22 @@ def refusal(load, text):
 )
 def test_other_spellings_give_the_same_study(load, old, new):
     assert load(STUDY.replace(old, new)).model_dump() == load(STUDY).model_dump()
+
+
+@given(
+    limit=st.floats(-1e20, 1e20),
+    period=st.tuples(st.integers(0, 99), st.integers(1, 99)),
+    units=st.sampled_from(["{}h{}m", "{} hours {} min", "PT{}H{}M"]),
+    case=st.sampled_from([str.lower, str.upper, str.title]),
+    flow=st.booleans(),
+    quotes=st.sampled_from([None, "'", '"']),
+)
+def test_a_goal_comes_back_however_it_is_written(load, limit, period, units, case, flow, quotes):
+    goal = {case("below"): limit, case("window"): units.format(*period)}
+    text = yaml.safe_dump({case("goal"): goal}, default_flow_style=False, default_style=quotes)
+    text = f"{case('goal')}: {json.dumps(goal)}\n" if flow else text.replace("!!float ", "")
+    read = load(re.sub("goal:.*\n", lambda _: text, STUDY)).goal
+    assert (read.below, read.window) == (limit, timedelta(hours=period[0], minutes=period[1]))
 
 
 def test_values_are_read_as_meant(load):
