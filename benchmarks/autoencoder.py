@@ -13,6 +13,7 @@ RESPONSES = {
     "linear": lambda cause: cause[:, 0] + 0.5 * cause[:, 1],
     "a knee": lambda cause: 2 * np.maximum(cause[:, 0] + 0.5 * cause[:, 1], 0) ** 2,
     "a U shape": lambda cause: 2 * cause[:, 0] ** 2,
+    "a wave": lambda cause: np.sin(4 * cause[:, 0]),
 }
 
 
@@ -35,13 +36,13 @@ def errors(signals, response, seed):
 
 if __name__ == "__main__":
     rows = []
-    for signals in (3, 4, 8, 20):
+    for signals in (3, 8, 20, 100):
         for name, response in RESPONSES.items():
             without, offered, taken = np.mean([errors(signals, response, seed) for seed in SEEDS], axis=0)
             rows.append((signals, name, f"{without:.2f}", f"{offered:.2f}", f"{taken:.0%}"))
     method = f"""Simulated: noisy signals that share two hidden causes, and a metric that follows those causes.
 The error is that of the context's effect on new rows, as a share of the effect, over {len(SEEDS)} seeds.
-A run offers the autoencoder from {context_fit.FEWEST_SIGNALS_TO_ENCODE} signals, and keeps it where it predicts
-held-out blocks better; here it is offered at every size."""
+A run offers the autoencoder from {context_fit.FEWEST_SIGNALS_TO_ENCODE} signals, where a network on the signals
+themselves finds a bend, and keeps it if it predicts held-out blocks better; here it is offered at every size."""
     header = ("signals", "response", "error without", "error with it on offer", "kept")
     record("autoencoder", f"## What the autoencoder adds\n\n{method}\n\n{table(header, rows)}")

@@ -11,7 +11,7 @@ from valuation.context_effect import ContextEffect
 from valuation.rbf import Basis, spread_out
 
 FEWEST_SIGNALS_TO_ENCODE = 5
-"""Fewer signals than this are their own code: an autoencoder then adds little, and costs the import of torch."""
+"""Fewer signals than this are their own code: an autoencoder then adds little."""
 _SAMPLE = 30_000
 _BLOCKS = 12
 _CENTRES = 10
@@ -45,21 +45,22 @@ class ContextSample:
     def fit(self, scaled: Floats) -> Fitted:
         """The simplest of no effect, trends, a network on the signals and one on their code that predicts as well."""
         response = self._centred(scaled[self.rows, None])[:, 0]
-        best = self._trends(response)
-        trends, count = best.effect.trends, self.signals.shape[1]
-        candidates = [replace(best.effect, inputs=trends)] if len(trends) else []
-        if count >= FEWEST_SIGNALS_TO_ENCODE:
-            candidates.append(replace(best.effect, encoder=self._encoder))
-        if len(trends) < count < FEWEST_SIGNALS_TO_ENCODE:
-            # A signal with a U-shaped effect has no trend.
-            candidates.append(replace(best.effect, inputs=np.arange(count)))
-        for effect in candidates:
-            code = effect.code(effect.positions(self.signals[:: max(1, len(self.rows) // 1000)]))
-            basis = Basis(spread_out(code, _CENTRES), 0.3 * code.shape[1] ** 0.5)
-            curved = self._ridge(replace(effect, basis=basis), response)
-            if curved.held_out_error < (1 - _LEAST_IMPROVEMENT) * best.held_out_error:
-                best = curved
+        best = straight = self._trends(response)
+        trends, count = straight.effect.trends, self.signals.shape[1]
+        if len(trends):
+            best = self._curved_if_better(best, replace(straight.effect, inputs=trends), response)
+        if len(trends) < count:  # A signal with a U-shaped effect has no trend.
+            best = self._curved_if_better(best, replace(straight.effect, inputs=np.arange(count)), response)
+        # Where nothing bends in the signals themselves, their code is not worth the import of torch.
+        if count >= FEWEST_SIGNALS_TO_ENCODE and best is not straight:
+            best = self._curved_if_better(best, replace(straight.effect, encoder=self._encoder), response)
         return best
+
+    def _curved_if_better(self, best: Fitted, effect: ContextEffect, response: Floats) -> Fitted:
+        code = effect.code(effect.positions(self.signals[:: max(1, len(self.rows) // 1000)]))
+        basis = Basis(spread_out(code, _CENTRES), 0.3 * code.shape[1] ** 0.5)
+        curved = self._ridge(replace(effect, basis=basis), response)
+        return curved if curved.held_out_error < (1 - _LEAST_IMPROVEMENT) * best.held_out_error else best
 
     @cached_property
     def _encoder(self) -> tuple[Floats, ...]:

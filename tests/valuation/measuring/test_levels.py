@@ -40,13 +40,14 @@ def test_a_signal_that_does_not_matter_is_dropped():
     assert measured(frame, context=["disk"]).effect.kind == "none"
 
 
-def test_the_autoencoder_is_used_where_many_noisy_signals_share_a_cause():
-    rng, frame = np.random.default_rng(0), sweep(LEVELS, names=["cpu"], rows=900)
-    cause, names = rng.uniform(-1, 1, len(frame)), [f"signal_{index}" for index in range(8)]
-    frame[names] = cause[:, None] * rng.uniform(0.7, 1.3, 8) + rng.normal(0, 0.25, (len(frame), 8))
-    frame["latency"] += 30 * cause**2
+@pytest.mark.parametrize(("signals", "power", "kind"), [(60, 2, "autoencoder"), (60, 1, "linear"), (3, 2, "rbf")])
+def test_the_autoencoder_is_used_only_where_many_noisy_signals_share_a_cause_that_bends(signals, power, kind):
+    rng, frame = np.random.default_rng(0), sweep(LEVELS, names=["cpu"], rows=300)
+    cause, names = rng.uniform(-1, 1, len(frame)), [f"signal_{index}" for index in range(signals)]
+    frame[names] = cause[:, None] * rng.uniform(0.7, 1.3, signals) + rng.normal(0, 0.6, (len(frame), signals))
+    frame["latency"] += (30 if power > 1 else 10) * cause**power
 
-    assert measured(frame, context=names).effect.kind == "autoencoder"
+    assert measured(frame, context=names).effect.kind == kind
 
 
 def test_the_valid_range_ends_where_the_goal_stops_holding():
