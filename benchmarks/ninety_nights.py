@@ -19,8 +19,8 @@ from action_shapley.tidying import tidy
 from benchmarks.figures import record, table, verdict
 from benchmarks.running import codes, example, on_rows, results_of
 from telemetry.simulated.jobs.hpa_service import HOUR, Service
+from valuation.game import Game
 from valuation.recommendation import recommend
-from valuation.selection import final_game
 
 NIGHTS, HARMLESS, HARMFUL, BAD_SENSOR = 90, 20, 45, 70
 LOOKBACK = pd.Timedelta(days=14)
@@ -81,7 +81,7 @@ class Everything(Loop):
     def retrain(self, night, rows):
         self.study = on_rows(STUDY, rows, self.folder)
         options = weigh_options(self.study, tidy(self.study, pull_rows(self.study, self.home, self.service.now)))
-        game = final_game(options, "search")
+        game = Game.of(options, "search", final=True)
         world = game.worlds(chosen := np.ones((1, game.n), dtype=bool))
         selected = Selected(chosen[0], chosen[0], world, game.train(world, 0), recommend(options), {})
         _write_controller(self.folder, self.study, options, selected)

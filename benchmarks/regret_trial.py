@@ -14,8 +14,8 @@ from benchmarks.trial_plan import TRAINING_SEEDS, can_vouch
 from benchmarks.truth import Truth
 from telemetry.simulated.simulation import START
 from valuation import search
-from valuation.game import REWARD
-from valuation.selection import final_game, fresh_seeds
+from valuation.game import REWARD, Game
+from valuation.selection import fresh_seeds
 
 RANDOM_SETS = 25
 
@@ -27,7 +27,7 @@ def measure(trial):
         valued = value(study, telemetry, Path(folder), lambda text: None)
         selected = select(study, valued, telemetry.dataset_ids, None, Path(folder))
     options, rng = valued.options, np.random.default_rng(trial.seed)
-    game, suspect = final_game(options, "search"), options.jury.suspect
+    game, suspect = Game.of(options, "search", final=True), options.jury.suspect
     sets = {
         "ours": selected.chosen,
         "all": np.ones(game.n, dtype=bool),

@@ -10,7 +10,7 @@ import numpy as np
 from valuation import search
 from valuation.arrays import Bools, Floats
 from valuation.episode import Outcome, play, window_noise
-from valuation.law import Knobs, policy_gains
+from valuation.law import POLICY_ROWS, Knobs, network_gains
 from valuation.options import Options
 from valuation.problem import Agent
 from valuation.rbf import Plants, squared_distances
@@ -19,7 +19,9 @@ from valuation.referee.jurors import draw_jurors
 from valuation.stepping import Arena, Window
 from valuation.world_model import LEVEL_ERROR, NormalEquations, knob_basis
 
-JURORS = 16
+JURORS, FINAL_JURORS = 16, 64
+_EXTRA_ROUNDS = 6
+"""A shortlist can afford a longer search than every coalition can."""
 REWARD, MISSED = range(2)
 """The columns of an evaluation."""
 _MOST_BARS = 24
@@ -44,11 +46,14 @@ class Game:
     """Of the `search` agent."""
 
     @classmethod
-    def of(cls, options: Options, agent: Agent, *, hold_out: bool = True) -> "Game":
-        """With `hold_out`, the world models and the jury see different blocks of each data set."""
+    def of(cls, options: Options, agent: Agent, *, final: bool = False) -> "Game":
+        """While data sets are valued, the world models and the jury see different blocks of each.
+
+        The `final` game is the published controller's: on all the rows, before jurors that no value has seen.
+        """
         survey = options.jury.survey
         basis, cells = knob_basis(len(options.start)), survey.cells
-        targets = np.array([metric.training if hold_out else metric.level for metric in survey.metrics]).T
+        targets = np.array([metric.level if final else metric.training for metric in survey.metrics]).T
         weight = 1 / (1 + (survey.metrics[0].error / LEVEL_ERROR) ** 2)
         weight *= np.minimum(1, _MOST_WEIGHT / np.bincount(cells.dataset, weight))[cells.dataset]
         settings = options.cover(128 if len(options.start) == 1 else 256 if len(options.start) == 2 else 1024)
@@ -57,15 +62,16 @@ class Game:
         near_cliff = options.clear_of_cliffs(position) < ASSURANCE
         caution += _CAUTION_BEYOND_DATA * options.beyond_data(position) + near_cliff
         probes = (position.T, basis.features(position).T, options.merit(settings), caution)
-        judges = replace(options, jury=options.jury.on_held_out_blocks()) if hold_out else options
+        judges = options if final else replace(options, jury=options.jury.on_held_out_blocks())
+        rng = np.random.default_rng([survey.problem.seed, 6 if final else 4])
         return cls(
             agent=agent,
             arena=_arena(options),
             equations=NormalEquations.of(basis, cells.position, targets, weight, cells.dataset),
             cost_weights=basis.through(position, options.cost.share(settings)),
             probes=search.Probes(*(np.ascontiguousarray(each, np.float32) for each in probes)),
-            jurors=draw_jurors(judges, JURORS, np.random.default_rng([survey.problem.seed, 4])),
-            rounds=max(2, len(options.start)),
+            jurors=draw_jurors(judges, FINAL_JURORS if final else JURORS, rng, fine=final),
+            rounds=max(2, len(options.start)) + _EXTRA_ROUNDS * final,
         )
 
     @property
@@ -86,12 +92,13 @@ class Game:
         return tuple(train_network(self.agent, self.arena, world, seed, self.probes))
 
     def score(self, policy: tuple[Floats, ...] | None, seed: int) -> Outcome:
-        """One policy before each juror. None leaves the knobs alone."""
+        """One policy before each juror. None leaves the knobs alone, as a `search` policy with no rates does."""
+        layers = policy or (np.zeros((POLICY_ROWS, len(self.arena.start)), np.float32),)
+        if len(layers) == 1:
+            return Outcome(search.score(self.arena, self.jurors, self.noise(seed), layers[0][None]).totals[:, 0])
 
         def steer(window: Window, knobs: Knobs) -> None:
-            knobs.gain[:] = 0
-            if policy:
-                policy_gains(policy, window.error, knobs)
+            network_gains(layers, window.error, knobs)
 
         return play(self.arena, self.jurors, steer, self.noise(seed))
 

@@ -1,7 +1,7 @@
 """Picks the training set: a shortlist, retrained on fresh seeds and scored before a fresh and larger jury."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,15 +9,9 @@ from valuation import search
 from valuation.algorithm_1 import ActionShapley
 from valuation.arrays import Bools, Floats
 from valuation.game import MISSED, REWARD, Game
-from valuation.options import Options
-from valuation.problem import Agent
-from valuation.referee.jurors import draw_jurors
 from valuation.referee.jury import Jury
 from valuation.values import Evaluate, Values
 
-FINAL_JURORS = 64
-_EXTRA_ROUNDS = 6
-"""A shortlist can afford a longer search than every coalition can."""
 _LEAST_GAIN = 0.02
 """Of the gap between the best controller and none: the jury is not exact enough to promise less."""
 _MOST_MISSED = 0.07
@@ -50,13 +44,6 @@ class Gain:
         return cls(float(differences.mean()), float(max(chance, _LEAST_GAIN * gap)))
 
 
-def final_game(options: Options, agent: Agent) -> Game:
-    """The game that the published controller plays: on all the rows, before jurors that no value has seen."""
-    rng = np.random.default_rng([options.jury.survey.problem.seed, 6])
-    game = Game.of(options, agent, hold_out=False)
-    return replace(game, jurors=draw_jurors(options, FINAL_JURORS, rng, fine=True), rounds=game.rounds + _EXTRA_ROUNDS)
-
-
 def fresh_seeds(game: Game, seed: int) -> range:
     return range(seed + 100, seed + (108 if game.agent == "search" else 103))
 
@@ -71,29 +58,56 @@ def paper_selection(walk: ActionShapley) -> Bools:
     return chosen | walk.indispensable
 
 
-def best_selection(game: Game, evaluate: Evaluate, values: Values, jury: Jury, promoted: Bools | None) -> Bools:
-    """Everything but the suspects, unless another set beats that by more than noise."""
-    base, seed, is_cheap = ~jury.suspect, jury.survey.problem.seed, game.agent == "search"
-    seeds, untouched = fresh_seeds(game, seed), float(game.score(None, seed).reward.mean())
-    gap = max(evaluate(base[None], seeds[0])[0, REWARD] - untouched, _LEAST_GAP)
-    # Sound data serves settings and days that the jury does not try, so dropping it has a price.
-    price = _WORTH_OF_SOUND_DATA * gap / game.n * np.where(jury.corroborated, 1, 0.4) * (base & ~jury.doubtful)
+@dataclass(frozen=True)
+class _Contest:
+    """Retrains sets of data and scores them against `base`, which is everything but the suspects."""
 
-    def judge(sets: Bools, on: Sequence[int]) -> Floats:
+    game: Game
+    evaluate: Evaluate
+    base: Bools
+    price: Floats
+    """[data sets]: sound data serves settings and days that the jury does not try, so dropping it has a price."""
+
+    def judge(self, sets: Bools, seeds: Sequence[int]) -> Floats:
         """[sets, seeds, 2]"""
-        evaluations = (
-            _wary_of_losses(game, sets, base, on) if is_cheap else np.stack([evaluate(sets, s) for s in on], 1)
-        )
-        evaluations[..., REWARD] -= (~sets @ price)[:, None]
+        if self.game.agent == "search":
+            evaluations = self._wary_of_losses(sets, seeds)
+        else:
+            evaluations = np.stack([self.evaluate(sets, seed) for seed in seeds], 1)
+        evaluations[..., REWARD] -= (~sets @ self.price)[:, None]
         return evaluations
 
-    others = _shortlist(values, promoted, is_cheap, np.random.default_rng([seed, 7]))
-    others = (others | values.walk.indispensable) & base
-    others = np.unique(others[others.any(1) & (others != base).any(1)], axis=0)
-    if is_cheap:
-        others = others[_finalists(judge(others, [seed + 50, seed + 51]).mean(1), others.sum(1))]
-    finalists = np.vstack([base, base & ~jury.doubtful if (base & ~jury.doubtful).any() else base, others])
-    evaluations = judge(finalists, seeds)
+    def grown(self, chosen: Bools, seeds: Sequence[int], is_tied: Callable[[Floats], Bools]) -> Bools:
+        """Takes data sets back, the most harmless first, for as long as the result is still a tie."""
+        for _ in range(_GROWTH_ROUNDS):
+            singles = np.eye(self.game.n, dtype=bool)[(self.price > 0) & ~chosen]
+            singles = singles[np.argsort(-self.judge(chosen | singles, seeds[:1])[:, 0, REWARD], kind="stable")]
+            growing = np.logical_or.accumulate(singles)[:: 1 + len(singles) // 24]
+            larger = chosen | np.vstack([singles[:6][::-1], growing])
+            tied = larger[is_tied(self.judge(larger, seeds).mean(1))]
+            if not len(tied):
+                break
+            chosen = tied[-1]
+        return chosen
+
+    def _wary_of_losses(self, sets: Bools, seeds: Sequence[int]) -> Floats:
+        """A loss to `base` before a juror counts extra: a split jury is no ground for a change."""
+        outcomes = [self.game.outcomes(np.vstack([self.base, sets]), seed) for seed in seeds]
+        rewards, met = np.stack([(outcome.reward, outcome.met_goal) for outcome in outcomes], axis=2)
+        losses = np.maximum(rewards[0].mean(0) - rewards.mean(1), 0).mean(1, keepdims=True)
+        return np.stack([rewards.mean(2) - _LOSS_AVERSION * losses, 1 - met.mean(2)], axis=-1)[1:]
+
+
+def best_selection(game: Game, evaluate: Evaluate, values: Values, jury: Jury, promoted: Bools | None) -> Bools:
+    """Everything but the suspects, unless another set beats that by more than noise."""
+    base, seed = ~jury.suspect, jury.survey.problem.seed
+    seeds, untouched = fresh_seeds(game, seed), float(game.score(None, seed).reward.mean())
+    gap = max(evaluate(base[None], seeds[0])[0, REWARD] - untouched, _LEAST_GAP)
+    price = _WORTH_OF_SOUND_DATA * gap / game.n * np.where(jury.corroborated, 1, 0.4) * (base & ~jury.doubtful)
+    contest, undoubted = _Contest(game, evaluate, base, price), base & ~jury.doubtful
+
+    finalists = np.vstack([base, undoubted if undoubted.any() else base, _rivals(contest, values, promoted, seed)])
+    evaluations = contest.judge(finalists, seeds)
     rewards, missed = evaluations[..., REWARD], evaluations[..., MISSED].mean(1)
     eligible = _safe_enough(missed)
     best = int(np.where(eligible, rewards.mean(1), -np.inf).argmax())
@@ -111,25 +125,16 @@ def best_selection(game: Game, evaluate: Evaluate, values: Values, jury: Jury, p
         return is_as_safe & (means[:, REWARD] >= rewards[best].mean() - _TIE * gain.noise)
 
     chosen = finalists[np.lexsort([rewards.mean(1), finalists @ price, is_tied(evaluations.mean(1))])[-1]]
-    for _ in range(_GROWTH_ROUNDS if is_cheap else 0):
-        # Takes data sets back, the most harmless first, for as long as the result is still a tie.
-        singles = np.eye(game.n, dtype=bool)[(price > 0) & ~chosen]
-        singles = singles[np.argsort(-judge(chosen | singles, seeds[:1])[:, 0, REWARD], kind="stable")]
-        growing = np.logical_or.accumulate(singles)[:: 1 + len(singles) // 24]
-        larger = chosen | np.vstack([singles[:6][::-1], growing])
-        tied = larger[is_tied(judge(larger, seeds).mean(1))]
-        if not len(tied):
-            break
-        chosen = tied[-1]
-    return chosen
+    return contest.grown(chosen, seeds, is_tied) if game.agent == "search" else chosen
 
 
-def _wary_of_losses(game: Game, sets: Bools, base: Bools, seeds: Sequence[int]) -> Floats:
-    """Evaluations in which a loss to `base` before a juror counts extra: a split jury is no ground for a change."""
-    outcomes = [game.outcomes(np.vstack([base, sets]), seed) for seed in seeds]
-    rewards, met = np.stack([(outcome.reward, outcome.met_goal) for outcome in outcomes], axis=2)
-    losses = np.maximum(rewards[0].mean(0) - rewards.mean(1), 0).mean(1, keepdims=True)
-    return np.stack([rewards.mean(2) - _LOSS_AVERSION * losses, 1 - met.mean(2)], axis=-1)[1:]
+def _rivals(contest: _Contest, values: Values, promoted: Bools | None, seed: int) -> Bools:
+    """The shortlist without the suspects. Where agents are cheap it is long, and heats cut it down."""
+    is_cheap = contest.game.agent == "search"
+    sets = _shortlist(values, promoted, is_cheap, np.random.default_rng([seed, 7]))
+    sets = (sets | values.walk.indispensable) & contest.base
+    sets = np.unique(sets[sets.any(1) & (sets != contest.base).any(1)], axis=0)
+    return sets[_finalists(contest.judge(sets, [seed + 50, seed + 51]).mean(1), sets.sum(1))] if is_cheap else sets
 
 
 def best_policy(game: Game, members: Bools, seed: int) -> tuple[Floats, ...]:

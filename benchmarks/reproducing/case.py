@@ -11,7 +11,8 @@ from benchmarks.simulated_games import RECORDING_SEED, set_up, values_by
 from benchmarks.trial_plan import Trial
 from benchmarks.truth import Truth
 from valuation import search
-from valuation.selection import final_game, paper_selection
+from valuation.game import Game
+from valuation.selection import paper_selection
 
 EPISODES = range(3000, 3025)
 DEAR_BUDGET = 64
@@ -64,7 +65,7 @@ def run_case(plant, home):
     made = set_up(Trial(plant, RECORDING_SEED))
     ids, budgets = made.telemetry.dataset_ids, {"search": 2**made.game.n, "sac": DEAR_BUDGET, "ppo": DEAR_BUDGET}
     values = {agent: values_by(agent, made.game, home, budget, [0])[0] for agent, budget in budgets.items()}
-    walk, game = values["search"].walk, final_game(made.options, "search")
+    walk, game = values["search"].walk, Game.of(made.options, "search", final=True)
     sets = {
         "best": paper_selection(walk),
         "worst": paper_selection(replace(walk, values=-walk.values)),

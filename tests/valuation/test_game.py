@@ -5,9 +5,11 @@ import pytest
 
 from tests.sweeps import GRID, grid_levels, options_of, sweep
 from valuation.coalitions import every_coalition
+from valuation.episode import play
 from valuation.game import MISSED, REWARD, Game
+from valuation.law import policy_gains
 from valuation.problem import Knob
-from valuation.selection import best_selection, final_game, paper_selection
+from valuation.selection import best_selection, paper_selection
 from valuation.values import value_datasets
 
 KNOBS = [Knob("cpu", 2, 8, start=2, cheap_end="low"), Knob("memory", 1, 3, start=1, cheap_end="low")]
@@ -34,15 +36,15 @@ def test_the_agent_reaches_the_goal_and_scores_alike_in_the_kernel_and_stepped_f
 
     assert evaluation[MISSED] == 0
     assert evaluation[REWARD] > game.score(None, 0).reward.mean() + 10
-    assert game.score(game.train(game.worlds(everything), 0), 0).reward.mean() == pytest.approx(
-        evaluation[REWARD], 1e-3
-    )
+    policy = game.train(game.worlds(everything), 0)
+    stepped = play(game.arena, game.jurors, lambda at, knobs: policy_gains(policy, at.error, knobs), game.noise(0))
+    assert stepped.reward.mean() == pytest.approx(evaluation[REWARD], 1e-3)
 
 
 def test_a_data_set_that_breaks_the_full_set_is_left_out_and_is_not_indispensable():
     faulty = GRID.index((2, 2))
     options = options_of(sweep(grid_levels({(2, 2): 30})), 100, knobs=KNOBS)
-    game, final = Game.of(options, "search"), final_game(options, "search")
+    game, final = Game.of(options, "search"), Game.of(options, "search", final=True)
     values = value_datasets(game, game.evaluate, budget=4096, epsilon=1, seed=0)
     chosen = best_selection(final, final.evaluate, values, options.jury, None)
 
@@ -55,7 +57,7 @@ def test_a_data_set_that_breaks_the_full_set_is_left_out_and_is_not_indispensabl
 
 def test_the_selection_finds_a_harmful_data_set_that_nobody_suspects():
     options = options_of(sweep(grid_levels({(2, 2): 30})), 100, knobs=KNOBS)
-    game, final = Game.of(options, "search"), final_game(options, "search")
+    game, final = Game.of(options, "search"), Game.of(options, "search", final=True)
     values = value_datasets(game, game.evaluate, budget=4096, epsilon=1, seed=0)
 
     chosen = best_selection(final, final.evaluate, values, replace(options.jury, suspect=np.zeros(12, bool)), None)

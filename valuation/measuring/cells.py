@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Cells:
     """[cells, knobs]"""
     dataset: Ints
 
-    @property
+    @cached_property
     def membership(self) -> Floats:
         """[cells, data sets]"""
         return np.eye(self.dataset.max() + 1)[self.dataset]

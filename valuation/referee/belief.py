@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from valuation.arrays import Bools, Floats
 from valuation.measuring.cells import Cells
-from valuation.rbf import spread_out, squared_distances
-from valuation.referee.covariance import Scales
+from valuation.rbf import spread_out
+from valuation.referee.covariance import Pairs, Scales
 from valuation.referee.posterior import OFFSET_VARIANCE, Posterior, measurement_covariance
 
 MOST_PARTICLES = 32
@@ -51,9 +52,10 @@ class Belief:
         few = spread_out(points, _MOST_DRAWN_POINTS)
         drawn, draws = slice(len(few)), []
         everywhere = np.vstack([few, points])
+        pairs = Pairs(few, everywhere)
         each = -(-count // 2 // len(self._particles(count // 2)))
         for scales, cliffs, mean, explained in self._conditioned(everywhere, count // 2):
-            covariance = scales.between(few, everywhere)[0] + cliffs[drawn] @ cliffs.T
+            covariance = scales.between(pairs)[0] + cliffs[drawn] @ cliffs.T
             covariance += self._shared_variance - explained[:, drawn].T @ explained
             factor = np.linalg.cholesky(covariance[:, drawn] + 1e-6 * np.eye(len(few)))
             noise = np.linalg.solve(factor.T, rng.standard_normal((len(few), each))).T @ covariance
@@ -65,6 +67,15 @@ class Belief:
         """All levels rest on one estimate of the context's effect and of the tail, so no number of them removes it."""
         return float(_SHARED_ERROR * np.median(self.error)) ** 2
 
+    @cached_property
+    def _whitening(self) -> Floats:
+        """[particles, cells, cells]"""
+        cells, scales = self.cells, Scales.of(self.posterior.normal)
+        pairs = Pairs(cells.position, cells.position)
+        return np.linalg.inv(
+            np.linalg.cholesky(measurement_covariance(cells, pairs, self.error, scales, self.posterior.off))
+        )
+
     def _particles(self, most: int) -> range:
         count = len(self.posterior.off)
         return range(0, count, max(1, count // min(most, MOST_PARTICLES)))
@@ -72,15 +83,15 @@ class Belief:
     def _conditioned(
         self, points: Floats, most: int = MOST_PARTICLES
     ) -> Iterator[tuple[Scales, Floats, Floats, Floats]]:
-        cells = self.cells
-        closeness = (squared_distances(points, cells.position) + 1e-8) ** -3 @ cells.membership
+        cells, pairs = self.cells, Pairs(self.cells.position, points)
+        closeness = 1 / (pairs.squared_gaps.sum(0).T + 1e-8) ** 3 @ cells.membership
         for particle in self._particles(most):
             scales, off = Scales.of(self.posterior.normal[[particle]]), self.posterior.off[particle]
             is_cliff = off & self.believed
             pull = closeness * np.where(is_cliff, self.cliff_reach[particle], 1)
             cliffs = OFFSET_VARIANCE**0.5 * pull[:, is_cliff] / pull.sum(1, keepdims=True)
-            cross = scales.between(cells.position, points)[0]
+            cross = scales.between(pairs)[0]
             cross += OFFSET_VARIANCE**0.5 * cells.membership[:, is_cliff] @ cliffs.T
-            whiten = np.linalg.inv(np.linalg.cholesky(measurement_covariance(cells, self.error, scales, off[None])[0]))
+            whiten = self._whitening[particle]
             explained = whiten @ cross
             yield scales, cliffs, self.centre + whiten @ (self.level - self.centre) @ explained, explained

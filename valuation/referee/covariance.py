@@ -16,6 +16,19 @@ _DEAD_BELOW = -1.2
 """A knob does nothing at all with a prior chance of 12%."""
 
 
+class Pairs:
+    """What `Scales.between` needs of two sets of points, whatever the scales are."""
+
+    def __init__(self, points: Floats, others: Floats) -> None:
+        self.squared_gaps = (points.T[:, :, None] - others.T[:, None, :]) ** 2
+        self.quirks = QUIRK_SHARE * _matern(np.sqrt(self.squared_gaps.sum(0)) / _QUIRK_LENGTH)
+        self.distinct = [
+            (*np.unique(own, return_inverse=True), *np.unique(other, return_inverse=True))
+            for own, other in zip(points.T, others.T, strict=True)
+        ]
+        """For each knob and each side: the values, and which each point has. Settings share most of theirs."""
+
+
 @dataclass(frozen=True)
 class Scales:
     """The first axis is the particles."""
@@ -49,20 +62,18 @@ class Scales:
             roughness=0.015 * np.exp(1.1 * roughness),
         )
 
-    def between(self, points: Floats, others: Floats) -> Floats:
+    def between(self, pairs: Pairs) -> Floats:
         """[particles, points, others]"""
-        gaps = np.abs(points.T[:, :, None] - others.T[:, None, :])
-        products = (points.T[:, :, None] - 0.5) * (others.T[:, None, :] - 0.5)
         weight = self.relevance**2
-        total = 1 + np.tensordot(weight * self.trend[:, None] ** 2, products, 1)
-        distance = np.sqrt(np.tensordot(weight / self.interaction_length[:, None] ** 2, gaps**2, 1))
-        total += self.interaction[:, None, None] ** 2 * _matern(distance)
-        total += (
-            QUIRK_SHARE * self.roughness[:, None, None] ** 2 * _matern(np.linalg.norm(gaps, axis=0) / _QUIRK_LENGTH)
-        )
-        for knob, gap in enumerate(gaps):
-            height = weight[:, knob] * self.curve**2
-            total += height[:, None, None] * _matern(gap / self.length[:, knob, None, None])
+        distance = np.sqrt(np.tensordot(weight / self.interaction_length[:, None] ** 2, pairs.squared_gaps, 1))
+        total = _matern(distance)
+        total *= self.interaction[:, None, None] ** 2
+        total += 1 + self.roughness[:, None, None] ** 2 * pairs.quirks
+        for knob, (own, row, other, column) in enumerate(pairs.distinct):
+            curve = _matern(np.abs(own[:, None] - other) / self.length[:, knob, None, None])
+            along = self.curve[:, None, None] ** 2 * curve
+            along += self.trend[:, None, None] ** 2 * np.outer(own - 0.5, other - 0.5)
+            total += (weight[:, knob, None, None] * along).take(column, axis=2).take(row, axis=1)
         return total
 
     def at(self, points: Floats) -> Floats:
@@ -73,5 +84,11 @@ class Scales:
 
 
 def _matern(distance: Floats) -> Floats:
-    distance = 5**0.5 * distance
-    return (1 + distance * (1 + distance / 3)) * np.exp(-distance)
+    """(1 + d + d² / 3) exp(-d) at d = √5 times the distance, in two arrays: a new one for each step takes longer."""
+    falling = -(5**0.5) * distance
+    value = falling / 3
+    value -= 1
+    value *= falling
+    value += 1
+    value *= np.exp(falling, out=falling)
+    return value

@@ -6,7 +6,7 @@ import numpy as np
 
 from valuation.arrays import Bools, Floats
 from valuation.measuring.cells import Cells
-from valuation.referee.covariance import QUIRK_SHARE, Scales
+from valuation.referee.covariance import QUIRK_SHARE, Pairs, Scales
 
 OFF_PRIOR = 0.08
 OFFSET_VARIANCE = 1.0
@@ -35,12 +35,13 @@ class Posterior:
         return replace(self, normal=self.normal[kept], off=self.off[kept] | datasets)
 
 
-def measurement_covariance(cells: Cells, errors: Floats, scales: Scales, off: Bools) -> Floats:
-    """[particles, cells, cells]"""
-    same = cells.dataset[:, None] == cells.dataset
-    covariance = scales.between(cells.position, cells.position) + np.diag(errors**2 + 1e-6)
-    covariance += (1 - QUIRK_SHARE) * scales.roughness[:, None, None] ** 2 * ((same + np.eye(len(same))) / 2)
-    return covariance + OFFSET_VARIANCE * (off[:, cells.dataset, None] & same)
+def measurement_covariance(cells: Cells, pairs: Pairs, errors: Floats, scales: Scales, off: Bools) -> Floats:
+    """[particles, cells, cells]. `pairs` are those of the cells with each other."""
+    covariance, (row, column) = scales.between(pairs), np.nonzero(cells.dataset[:, None] == cells.dataset)
+    luck = (1 - QUIRK_SHARE) * scales.roughness[:, None] ** 2 * np.where(row == column, 1, 0.5)
+    own = np.where(row == column, errors[row] ** 2 + 1e-6, 0)
+    covariance[:, row, column] += own + luck + OFFSET_VARIANCE * off[:, cells.dataset[row]]
+    return covariance
 
 
 def sample_posterior(cells: Cells, levels: Floats, errors: Floats, rng: np.random.Generator) -> Posterior:
@@ -48,7 +49,8 @@ def sample_posterior(cells: Cells, levels: Floats, errors: Floats, rng: np.rando
     count = int(np.clip(2 ** np.round(np.log2(1600 / len(levels))), 8, 128))
     normal = rng.standard_normal((count, Scales.count(cells.position.shape[1])))
     off = rng.random((count, cells.dataset.max() + 1)) < OFF_PRIOR
-    covariance = measurement_covariance(cells, errors, Scales.of(normal), off)
+    pairs = Pairs(cells.position, cells.position)
+    covariance = measurement_covariance(cells, pairs, errors, Scales.of(normal), off)
     likelihood = _log_likelihood(covariance, levels)
     stride, heat, findings = 0.7, 0.0, []
     for next_heat in [*np.linspace(0, 1, _STAGES + 1)[1:] ** 2.5, *[1.0] * _SETTLED_STAGES]:
@@ -59,7 +61,7 @@ def sample_posterior(cells: Cells, levels: Floats, errors: Floats, rng: np.rando
             # This proposal leaves the standard normal prior as it is, so only the likelihood decides.
             step = stride * (rng.random(normal.shape) < 0.4) * rng.random((count, 1)) ** 0.5
             proposal = np.sqrt(1 - step**2) * normal + step * rng.standard_normal(normal.shape)
-            proposed = measurement_covariance(cells, errors, Scales.of(proposal), off)
+            proposed = measurement_covariance(cells, pairs, errors, Scales.of(proposal), off)
             new = _log_likelihood(proposed, levels)
             taken = np.log(rng.random(count)) < heat * (new - likelihood)
             normal[taken], likelihood[taken], covariance[taken] = proposal[taken], new[taken], proposed[taken]

@@ -19,7 +19,7 @@ from valuation.game import Game
 from valuation.rbf import Plants
 from valuation.recommendation import Recommendation, recommend
 from valuation.rescoring import score_blueprint
-from valuation.selection import Gain, best_policy, best_selection, final_game, paper_selection
+from valuation.selection import Gain, best_policy, best_selection, paper_selection
 
 _SCORING_SEEDS = range(1000, 1004)
 
@@ -42,7 +42,7 @@ class Selected:
 def select(study: Study, valued: Valued, ids: list[str], promoted: Release | None, home: Path) -> Selected:
     assert valued.values
     options, seed = valued.options, study.valuation.seed
-    game = final_game(options, study.valuation.agent)
+    game = Game.of(options, study.valuation.agent, final=True)
     sets = {"paper": paper_selection(valued.values.walk), "all": np.ones(len(ids), dtype=bool)}
     if study.selection == "best":
         before = np.isin(ids, [each.id for each in promoted.result.datasets if each.selected]) if promoted else None
