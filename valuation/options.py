@@ -1,6 +1,7 @@
 """Where the controller and the recommendation may go, whatever is selected: measured failures stay barred."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -88,21 +89,27 @@ class Options:
         ways = (ways / np.linalg.norm(ways, axis=1, keepdims=True) * ~self.still).T
         return np.maximum((positions @ ways - (measured @ ways).max(0)).max(1) - _FAIR_STEP_OUT, 0)
 
-    def clear_of_cliffs(self, positions: Floats) -> Floats:
-        """The chance that each lies on the good side. Between an overload and a pass, the edge may be anywhere."""
+    @cached_property
+    def cliffs(self) -> dict[int, float]:
+        """The cells that are overloaded, each with its distance from the nearest that passes."""
         survey = self.jury.survey
-        trusted, chance = ~self.jury.suspect[survey.cells.dataset], np.ones(len(positions))
+        trusted, measured, found = ~self.jury.suspect[survey.cells.dataset], survey.cells.position, {}
         # Good news that stands alone is no cliff's edge, and the jury already keeps it local.
         passing = np.flatnonzero(trusted & (survey.worst_level < 0) & ~self.jury.believed[survey.cells.dataset])
-        measured = survey.cells.position
         for metric in survey.metrics if len(passing) else ():
             scaled, gauge = metric.gauge.scaled(metric.level), metric.gauge
-            for cell in np.flatnonzero(trusted & (metric.level > 0)):
+            for cell in np.flatnonzero(trusted & (metric.level > 0)).tolist():
                 gaps = np.linalg.norm(measured[passing] - measured[cell], axis=1)
                 jump = abs(scaled[cell] - scaled[passing[gaps.argmin()]])
                 if gaps.min() > 0 and jump > (np.log(_CLIFF_FACTOR) if gauge.floor else _CLIFF_SPREADS * gauge.spread):
-                    chance = np.minimum(chance, np.linalg.norm(positions - measured[cell], axis=1) / gaps.min())
-        return chance
+                    found[cell] = float(gaps.min())
+        return found
+
+    def clear_of_cliffs(self, positions: Floats) -> Floats:
+        """The chance that each lies on the good side. Between an overload and a pass, the edge may be anywhere."""
+        overloaded = self.jury.survey.cells.position[list(self.cliffs)]
+        distances = np.linalg.norm(positions[:, None] - overloaded, axis=2)
+        return (distances / list(self.cliffs.values())).min(1, initial=1)
 
     def merit(self, settings: Floats) -> Floats:
         """The cost, with ties going to the setting nearest to the start."""

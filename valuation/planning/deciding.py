@@ -26,13 +26,14 @@ def decisive(options: Options, reach: Reach, *, needs_contrast: bool) -> list[Pr
     measured, excess = _measured(options)
     passing = measured[excess < 0]
     if not len(passing):
-        settings, chance = _candidates(options, reach, measured[[excess.argmin()]], measured)
+        settings, chance = _candidates(options, reach, measured[[excess.argmin()]])
         hope = excess.min() - _hopeful_excess(options, settings)
         return _best(reach, [], settings, chance, hope, "recover") + _suspects(options, reach)
 
     passing, advised = passing[np.argsort(options.cost.in_units(passing), kind="stable")], recommend(options)
-    settings, chance = _candidates(options, reach, passing[:_MOST_ANCHORS], measured)
-    worth = chance * _saving(options, settings, advised.setting if advised else passing[0])
+    settings, chance = _candidates(options, reach, passing[:_MOST_ANCHORS])
+    standing = advised.setting if advised else passing[0]
+    worth = chance * _saving(options, settings, standing)
     is_safe = chance >= _LEAST_CHANCE
     proposals = _best(reach, [], settings, chance, worth * (is_safe & (worth > _LEAST_SAVING)), "cheaper")
     if advised and not proposals:
@@ -43,8 +44,9 @@ def decisive(options: Options, reach: Reach, *, needs_contrast: bool) -> list[Pr
         is_worth_a_risk = (chance >= _EVEN_CHANCE) & (worth > _RISKY_SAVING)
         proposals = _best(reach, [], settings, chance, worth * chance * is_worth_a_risk, "cheaper")[:1]
     if not proposals:
-        is_witness = _behind_a_lone_failure(options, reach, settings)
-        proposals = _best(reach, [], settings, chance, worth * is_witness, "witness")[:1]
+        hope = np.zeros(len(settings))
+        hope[chance > 0] = chance[chance > 0] * _witnesses(options, reach, settings[chance > 0], standing)
+        proposals = _best(reach, [], settings, chance, hope, "witness")[:1]
     if needs_contrast:
         gaps = reach.distances(settings, measured).min(1)
         proposals = _best(reach, proposals, settings, chance, gaps * chance**4 * is_safe, "contrast")
@@ -58,27 +60,45 @@ def decisive(options: Options, reach: Reach, *, needs_contrast: bool) -> list[Pr
     return [Proposal(reach.allowed(passing[0]), "anchor"), *proposals] if proposals else []
 
 
-def _candidates(options: Options, reach: Reach, anchors: Floats, measured: Floats) -> tuple[Floats, Floats]:
+def _candidates(options: Options, reach: Reach, anchors: Floats) -> tuple[Floats, Floats]:
     """The settings within a step of the anchors, and their chances. One that is measured or barred has none."""
+    survey = options.jury.survey
+    measured = survey.space.value(survey.cells.position[~survey.out_of_season | survey.out_of_season.all()])
     settings = np.unique(np.vstack([reach.around(anchor) for anchor in anchors]), axis=0)
     is_open = (reach.distances(settings, measured).min(1) > _NEW) & ~options.is_barred(settings)
-    chance = options.jury.goal_probability(options.jury.survey.space.position(settings))
+    chance = options.jury.goal_probability(survey.space.position(settings))
     return settings, np.where(is_open, np.maximum(chance, 1e-9), 0)
 
 
-def _behind_a_lone_failure(options: Options, reach: Reach, settings: Floats) -> Bools:
-    """Those a step cheaper, in one knob, than a failure that the others neither expect nor confirm.
+def _witnesses(options: Options, reach: Reach, open_settings: Floats, against: Floats) -> Bools:
+    """Which of these would test a lone failure that bars a saving: one behind it or, to get there, one before it."""
+    is_witness, turns = np.zeros(len(open_settings), dtype=bool), np.diag(options.jury.survey.problem.cheaper)
+    for failure in _lone_failures(options, reach):
+        behind, before = reach.turned(failure, turns), reach.turned(failure, -turns)
+        behind = behind[(behind != failure).any(1) & (_saving(options, behind, against) > _LEAST_SAVING)]
+        for wanted in (behind, before) if len(behind) else ():
+            if (found := (reach.distances(wanted, open_settings) <= _NEW).any(0)).any():
+                is_witness |= found
+                break
+    return is_witness
 
-    Such a failure is believed, since it may be a cliff. If it was a spoilt trial, it would bar the way for good.
+
+def _lone_failures(options: Options, reach: Reach) -> Floats:
+    """Overloads, and failures that the others do not expect, with nothing about as bad within a step.
+
+    They are believed, since they may be cliffs. But one that was a spoilt trial would bar the way for good.
     """
     jury, survey = options.jury, options.jury.survey
+    settings, level = _plain(survey.space.value(survey.cells.position)), survey.worst_level
     surprise = np.max([belief.posterior.offset for belief in jury.beliefs], axis=0)
-    is_lone = ((surprise > _SURPRISE) & ~jury.corroborated & ~jury.suspect)[survey.cells.dataset]
-    is_witness, turns = np.zeros(len(settings), dtype=bool), np.diag(survey.problem.cheaper)
-    for failure in _plain(survey.space.value(survey.cells.position[is_lone & (survey.worst_level > 0)])):
-        behind = reach.turned(failure, turns)
-        is_witness |= (reach.distances(behind, settings) <= _NEW).any(0)
-    return is_witness
+    is_stark = ((surprise > _SURPRISE) & ~jury.suspect)[survey.cells.dataset] & (level > 0)
+    is_stark[list(options.cliffs)] = True
+
+    def is_lone(cell: int) -> bool:
+        is_near = (reach.distances(reach.around(settings[cell]), settings) <= _NEW).any(0)
+        return np.count_nonzero(is_near & (level > level[cell] / 2)) <= 1
+
+    return settings[[cell for cell in np.flatnonzero(is_stark).tolist() if is_lone(cell)]]
 
 
 def _best(

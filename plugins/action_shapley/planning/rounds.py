@@ -24,7 +24,7 @@ _WHY = {
     "doubt": "It would save the most, and the data cannot yet tell whether it meets the goal.",
     "confirm": "The recommendation, which lies between the measured settings.",
     "recover": "No measured setting meets the goal, and this step comes closest.",
-    "witness": "It lies behind a failure that nothing confirms. If it passes, that failure was a fault.",
+    "witness": "It tests a failure beside it that nothing confirms, and that may have been a spoilt trial.",
     "suspect": "Its data set is suspect; a repeat tells a fault from the truth.",
 }
 _MOST_SETTINGS = 200
