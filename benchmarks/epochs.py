@@ -45,7 +45,7 @@ def main():
         study = parse_study(trial.study(), Path("study.yaml"))
         for name, rows in cases(trial):
             telemetry, started = tidy(study, rows.rename(columns={"timestamp": TIME})), time.process_time()
-            found[name].append(bool(Timeline.of(study, telemetry, np.zeros(0)).history().retired))
+            found[name].append(bool(Timeline.of(study, telemetry).history().retired))
             if len(telemetry.dataset_ids) == 15:
                 seconds.append(time.process_time() - started)
     counts = [(name, f"{sum(own)} of {len(own)}") for name, own in sorted(found.items(), reverse=True)]

@@ -13,11 +13,11 @@ from telemetry.cleaning.rules import KnobRange, Rules
 from telemetry.table import TIME, Telemetry
 
 
-def tidy(study: Study, rows: pd.DataFrame) -> Telemetry:
+def tidy(study: Study, rows: pd.DataFrame, *, use_up: bool = False) -> Telemetry:
     if TIME not in rows:
         _refuse_what_needs_time(study)
     with blamed_on(study):
-        return cleaning.tidy(rows, cleaning_rules(study))
+        return cleaning.tidy(rows, cleaning_rules(study), use_up=use_up)
 
 
 def cleaning_rules(study: Study) -> Rules:
@@ -47,11 +47,7 @@ def cleaning_rules(study: Study) -> Rules:
 
 
 def _misses_goal(study: Study, readings: Mapping[str, np.ndarray]) -> bool:
-    return any(
-        not goal.is_met(float(values.mean() if goal.quantile is None else np.quantile(values, goal.quantile)))
-        for goal in study.goals
-        if len(values := readings[goal.metric])
-    )
+    return any(not goal.is_met(goal.measure(values)) for goal in study.goals if len(values := readings[goal.metric]))
 
 
 def _refuse_what_needs_time(study: Study) -> None:

@@ -19,17 +19,18 @@ def impossible(name: str, values: np.ndarray) -> np.ndarray:
     low, median, high = np.quantile(usual, [0.1, 0.5, 0.9])
     if _is_temperature(name, median):
         return (values < -100) | (values > 1000)
-    wrong = np.isin(values, [code for code in _NO_READING if abs(code) > 3 * max(abs(median), 1) and code * low < 0])
+    largest = max(np.nanmax(values), -np.nanmin(values))
+    codes = [code for code in _NO_READING if abs(code) <= largest]
+    wrong = np.isin(values, [code for code in codes if abs(code) > 3 * max(abs(median), 1) and code * low < 0])
     if _DURATION.search(name):
         # A timeout can be a million times the usual latency, so size alone proves little here.
-        return wrong | ((values < 0) & (low > 0)) | (values > 1e15) | np.isin(values, _NO_READING)
+        return wrong | ((values < 0) & (low > 0)) | (values > 1e15) | np.isin(values, codes)
     scale = max(abs(low), abs(high))
+    if not scale or largest <= (limit := max(1e6 - 1, 1e4 * scale)):
+        return wrong
     size = np.abs(values)
-    wild = size > max(1e6 - 1, 1e4 * scale)
     # A heavy tail has values on the way up; a broken register has none.
-    if scale and wild.any() and not ((size > 100 * scale) & ~wild).any():
-        wrong |= wild
-    return wrong
+    return wrong if ((size > 100 * scale) & (size <= limit)).any() else wrong | (size > limit)
 
 
 def frozen(name: str, values: np.ndarray, starts: np.ndarray, shortest: int, *, is_context: bool) -> np.ndarray:
@@ -37,9 +38,10 @@ def frozen(name: str, values: np.ndarray, starts: np.ndarray, shortest: int, *, 
     nothing = np.zeros(len(values), bool)
     changes = starts.copy()
     changes[1:] |= values[1:] != values[:-1]
-    lengths = np.diff(np.flatnonzero(changes), append=len(values))
-    if not len(lengths) or lengths.max() < shortest:
+    repeats, span = np.flatnonzero(~changes), max(shortest - 2, 0)
+    if not (repeats[span:] - repeats[: max(len(repeats) - span, 0)] == span).any():
         return nothing
+    lengths = np.diff(np.flatnonzero(changes), append=len(values))
     levels = values[changes]
     known = np.isfinite(levels)
     readings = levels[known]

@@ -50,9 +50,14 @@ class _Rows(dict[str, np.ndarray]):
         self.take(~unwanted)
 
 
-def tidy(raw: pd.DataFrame, rules: Rules) -> Telemetry:
-    """`raw` has the signals and labels of `rules`, and may have TIME and ORIGIN. It is not changed."""
+def tidy(raw: pd.DataFrame, rules: Rules, *, use_up: bool = False) -> Telemetry:
+    """`raw` has the signals and labels of `rules`, and may have TIME and ORIGIN.
+
+    With `use_up` it is emptied, so that memory holds each column once.
+    """
     rows = _Rows(carry_forward(raw, rules) if rules.carry_forward else raw, rules)
+    for name in list(raw) if use_up else ():
+        del raw[name]
     for name in rules.signals:
         if rows.count and not np.isfinite(rows[name]).any():
             raise BadTelemetry(
@@ -74,7 +79,9 @@ def tidy(raw: pd.DataFrame, rules: Rules) -> Telemetry:
     rows.tally("too_few_rows", (usable & ~is_player[rows[DATASET]]).sum())
     usable &= is_player[rows[DATASET]]
     rows[SERIES], step_seconds = _series(rows, usable)
-    rows.take(usable)
+    for name in (_CONFIGURATION, _PLANT, _GUESSED):
+        del rows[name]
+    rows.take(np.flatnonzero(usable)[np.argsort(rows[SERIES][usable], kind="stable")])
     _require_rows(rows, f"no data set has {rules.min_rows} usable rows")
     rows[DATASET] = (np.cumsum(is_player) - 1).astype(np.int16)[rows[DATASET]]
     table = _table(rows, rules, ids)
@@ -212,7 +219,6 @@ def _series(rows: _Rows, kept: np.ndarray) -> tuple[np.ndarray, float | None]:
 
 
 def _table(rows: _Rows, rules: Rules, ids: list[str]) -> pd.DataFrame:
-    rows.take(np.argsort(rows[SERIES], kind="stable"))
     columns: dict[str, object] = {name: rows[name] for name in rules.signals}
     for name in rules.labels:
         if name in rows.labels:

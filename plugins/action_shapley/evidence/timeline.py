@@ -27,10 +27,10 @@ class Timeline:
     stream: Stream
 
     @classmethod
-    def of(cls, study: Study, telemetry: Telemetry, raw_clock: Floats) -> "Timeline":
-        """`raw_clock` has an entry for each of the rows that were tidied."""
+    def of(cls, study: Study, telemetry: Telemetry, raw_clock: Floats | None = None) -> "Timeline":
+        """Without timestamps, `raw_clock` has an entry for each of the rows that were tidied."""
         rows = telemetry.rows
-        clock = seconds(rows[TIME]) if TIME in rows else raw_clock[telemetry.position]
+        clock = seconds(rows[TIME]) if raw_clock is None else raw_clock[telemetry.position]
         version = pd.factorize(rows[study.epoch])[0] if study.epoch else np.zeros(len(rows), np.int8)
         knobs = [rows[name].to_numpy() for name in study.knobs]
         unit = _units(study, rows, clock, version)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from action_shapley.evidence import setting_aside
 from action_shapley.evidence.gathering import gather_evidence
 from action_shapley.pulling import pull_rows
 from benchmarks.changed_mesh import Mesh
@@ -21,6 +22,20 @@ def test_a_shift_at_an_unchanged_setting_retires_the_older_rows(gather, is_timed
     assert evidence.dataset_ids == ["cpu=6,memory=2"] and evidence.epoch.retired_rows == len(SWEEP)
     assert (evidence.epoch.first_row is None) == is_timed
     assert f"% {'higher' if factor > 1 else 'lower'}" in evidence.epoch.text
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_rows_that_wait_on_disk_give_the_same_evidence(gather, monkeypatch, tmp_path, is_timed):
+    rows = then(SWEEP if is_timed else SWEEP.drop(columns="timestamp"), (6, 2), factor=1.3)
+    rows["load"] = np.random.default_rng(0).normal(100, 5, len(rows))
+    in_memory = gather(rows, context=["load"], name="in memory")
+    monkeypatch.setattr(setting_aside, "MOST_BYTES_IN_MEMORY", 0)
+    on_disk = gather(rows, context=["load"], name="on disk")
+
+    pd.testing.assert_frame_equal(on_disk.rows, in_memory.rows)
+    assert on_disk.epoch == in_memory.epoch and on_disk.epoch.retired_rows == len(SWEEP)
+    assert on_disk.rows["load"].tolist() == pytest.approx(rows["load"][len(SWEEP) :].tolist())
+    assert not [file for file in (tmp_path / "home").iterdir() if file.is_file()]
 
 
 def test_a_harmless_deploy_keeps_the_old_evidence(gather):
