@@ -14,7 +14,7 @@ from action_shapley.errors import Failure
 from action_shapley.result import Record
 from action_shapley.study.schema import Study
 from telemetry.cleaning.ordering import changed, combined
-from telemetry.drift.context import ContextRange, context_range
+from telemetry.drift.context import ContextRange, context_ranges
 from telemetry.drift.lag import fit_lag, still_to_go
 from telemetry.drift.response import SHORTEST_BLOCK, Baseline, Residuals, calibrate
 from telemetry.drift.rhythm import hours_covered
@@ -72,6 +72,7 @@ def save_reference(study: Study, telemetry: Telemetry, controller: Controller, f
     settled, seconds = ~rows[SETTLING].to_numpy(), seconds_of(rows)
     counts = rows[settled].value_counts(knobs, sort=False).sort_index()
     lasting = counts[counts >= _FEWEST_ROWS_A_SETTING]
+    signals = np.array([rows[name] for name in controller.context])
     reference = Reference(
         knobs=knobs,
         settings=lasting.index.to_frame().to_numpy().tolist() if lasting.sum() >= counts.sum() / 2 else [],
@@ -80,9 +81,7 @@ def save_reference(study: Study, telemetry: Telemetry, controller: Controller, f
         step_seconds=step,
         window_rows=window,
         responses={},
-        context={
-            name: context_range(rows[name].to_numpy(), seconds, len(study.context)) for name in controller.context
-        },
+        context=dict(zip(controller.context, context_ranges(signals, seconds) if len(signals) else [], strict=True)),
     )
     responses, thresholds = {}, {goal.metric: goal.threshold for goal in study.goals}
     for metric, errors in errors_of(rows, reference, controller).items():

@@ -20,23 +20,22 @@ class ContextRange:
         return (values >= self.low - slack) & (values <= self.high + slack)
 
 
-def context_range(values: np.ndarray, seconds: np.ndarray | None, signals: int = 1) -> ContextRange:
-    """`values` are in order. The fewer independent samples they hold, the less of the true range they have shown.
+def context_ranges(signals: np.ndarray, seconds: np.ndarray | None) -> list[ContextRange]:
+    """`signals` is [signals, rows], in order. The fewer independent samples, the less of the true range has shown.
 
-    Each of the `signals` that are watched has its own chance of a false alarm.
+    Each signal that is watched has its own chance of a false alarm.
     """
-    low, high = np.quantile(values, [0.001, 0.999])
-    wander = np.clip(values, low, high) - np.median(values)
+    lows, medians, highs = np.quantile(signals, [0.001, 0.5, 0.999], axis=1, keepdims=True)
+    wanders = np.clip(signals, lows, highs) - medians
     if seconds is not None:
-        wander = wander - daily_waves(seconds) @ daily_profile(
-            wander - wander.mean(), seconds, np.zeros(len(values), int)
-        )
-    moments = len(values) if seconds is None else len(np.unique(seconds))
-    independent = max(moments * independent_share(wander), 1)
-    margin = max(
-        wander.std() * (0.25 + (5 + np.log(signals)) / np.sqrt(independent)), 0.05 * (high - low) or 0.01 * abs(high)
-    )
-    return ContextRange(float(low), float(high), float(margin))
+        profiles = daily_profile(wanders.T - wanders.mean(1), seconds, np.zeros(len(seconds), int))
+        wanders -= profiles.T @ daily_waves(seconds).T
+    moments, ranges = signals.shape[1] if seconds is None else len(np.unique(seconds)), []
+    for low, high, wander in zip(lows[:, 0].tolist(), highs[:, 0].tolist(), wanders, strict=True):
+        independent = max(moments * independent_share(wander), 1)
+        margin = wander.std() * (0.25 + (5 + np.log(len(signals))) / np.sqrt(independent))
+        ranges.append(ContextRange(low, high, max(float(margin), 0.05 * (high - low) or 0.01 * abs(high))))
+    return ranges
 
 
 def furthest_level(known: ContextRange, values: np.ndarray, block: np.ndarray) -> tuple[float, float]:

@@ -14,9 +14,9 @@ def daily_waves(seconds: np.ndarray) -> np.ndarray:
 
 
 def daily_profile(values: np.ndarray, seconds: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The weights of `daily_waves`, from changes within each group. It takes three days to show a cycle."""
+    """The weights of `daily_waves` for each column, from changes within each group. A cycle takes three days to show."""
     if hours_covered(seconds) < 72:
-        return np.zeros(WAVES)
+        return np.zeros((WAVES, *values.shape[1:]))
     counts = np.maximum(np.bincount(group), 1)
     waves = np.column_stack([wave - (np.bincount(group, wave) / counts)[group] for wave in daily_waves(seconds).T])
     return np.linalg.solve(waves.T @ waves + 0.01 * len(values) * np.eye(WAVES), waves.T @ values)

@@ -1,9 +1,11 @@
 """The `select` step: writes a release's files into a draft, and returns its result."""
 
+from concurrent.futures import ThreadPoolExecutor
 from math import isfinite
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
@@ -20,7 +22,7 @@ from action_shapley.registry.registry import Registry
 from action_shapley.release.manifest import SURFACE, TRAINING_SET
 from action_shapley.result import Result, Slice
 from action_shapley.study.schema import Study
-from telemetry.table import DATASET, SERIES, SETTLING, TIME, Telemetry
+from telemetry.table import DATASET, SERIES, SETTLING, TIME
 from valuation.arrays import Bools
 from valuation.blueprint import Blueprint, MetricModel, WorldModel
 from valuation.game import pace
@@ -33,14 +35,18 @@ _PLAIN_NAMES = {TIME: "timestamp", DATASET: "dataset", SERIES: "series", SETTLIN
 def draft_release(part: Part, draft: Path) -> Result:
     study, run, telemetry, valued = part.study, part.run, part.shelf["telemetry"], part.shelf["valued"]
     promoted, selected = Registry(run.home).promoted(study.name), None
-    with threadpool_limits(1):
+    with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
+        written = None
         if valued.values:
             selected = select(study, valued, telemetry.dataset_ids, promoted, run.home)
+            rows = telemetry.rows.copy(deep=False)  # pandas does not promise that two threads can share one table.
+            written = beside.submit(_write_training_set, draft / TRAINING_SET, rows, selected.chosen)
             _write_controller(draft, study, valued.options, selected)
             save_reference(study, telemetry, load_controller(draft), draft)
-            _write_training_set(draft / TRAINING_SET, telemetry, selected.chosen)
             (draft / SURFACE).write_text(_surface(study, valued.options, selected).model_dump_json(), encoding="utf-8")
         result = describe(study, telemetry, part.shelf["mdp"], valued, selected, promoted, run.now)
+        if written:
+            written.result()
         return with_history(study, telemetry, valued.options, result, promoted)
 
 
@@ -74,8 +80,7 @@ def _finite(bound: float) -> float | None:
     return bound if isfinite(bound) else None
 
 
-def _write_training_set(file: Path, telemetry: Telemetry, chosen: Bools) -> None:
-    rows = telemetry.rows
+def _write_training_set(file: Path, rows: pd.DataFrame, chosen: Bools) -> None:
     names = [_PLAIN_NAMES[name] if _PLAIN_NAMES.get(name, name) not in rows else name for name in rows]
     table = pa.Table.from_pandas(rows, preserve_index=False).rename_columns(names).replace_schema_metadata()
     kept = chosen[rows[DATASET].cat.codes.to_numpy()]

@@ -11,7 +11,8 @@ import yaml
 
 from action_shapley.publishing.metrics import release_samples, run_samples
 from action_shapley.publishing.text import render
-from action_shapley.release.manifest import REPORT, SURFACE, TRAINING_SET, sha256, write_manifest
+from action_shapley.release.gate import Candidate
+from action_shapley.release.manifest import REPORT, SURFACE, TRAINING_SET, write_manifest
 from action_shapley.report.page import render_report
 from action_shapley.result import ReleaseRef, Result, Slice
 from action_shapley.study.schema import Study
@@ -30,11 +31,11 @@ def study_sha256(study: Study) -> str:
 
 
 def complete(
-    folder: Path, study: Study, result: Result, own: ReleaseRef, run_id: str, previous: Result | None
+    folder: Path, candidate: Candidate, result: Result, own: ReleaseRef, run_id: str, previous: Result | None
 ) -> dict[str, Any]:
     """Adds to a copy of the draft everything that depends on the final result. Returns the manifest."""
     surface = Slice.model_validate_json((folder / SURFACE).read_bytes()) if (folder / SURFACE).exists() else None
-    training_set = sha256(folder / TRAINING_SET) if (folder / TRAINING_SET).exists() else ""
+    study, training_set = candidate.study, candidate.files.get(TRAINING_SET, "")
     samples = [*release_samples(result, own.id, own.path, training_set), *run_samples(result)]
     texts = {
         "result.json": result.model_dump_json(indent=2) + "\n",
@@ -51,10 +52,10 @@ def complete(
         "created": result.created.isoformat(),
         "seed": study.valuation.seed,
         "data_sha256": result.data.sha256,
-        "study_sha256": study_sha256(study),
+        "study_sha256": candidate.study_sha256,
         "versions": _versions(),
     }
-    return write_manifest(folder, facts)
+    return write_manifest(folder, facts, candidate.files)
 
 
 @cache

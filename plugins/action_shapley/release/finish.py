@@ -61,7 +61,7 @@ def _try_to_release(registry: Registry, candidate: Candidate, run_id: str, draft
         }
         result = candidate.result.model_copy(update=outcome)
         previous = state.promoted.result if state.promoted else None
-        manifest = complete(store.staging(key), study, result, own, run_id, previous)
+        manifest = complete(store.staging(key), candidate, result, own, run_id, previous)
         store.put(key)
 
         with registry.changing(study.name) as change:

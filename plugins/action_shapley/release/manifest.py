@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,14 @@ def sha256(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def hash_files(folder: Path) -> dict[str, str]:
-    return {file.relative_to(folder).as_posix(): sha256(file) for file in sorted(folder.rglob("*")) if file.is_file()}
+def hash_files(folder: Path, known: Mapping[str, str] | None = None) -> dict[str, str]:
+    files = {file.relative_to(folder).as_posix(): file for file in sorted(folder.rglob("*")) if file.is_file()}
+    return {name: (known or {}).get(name) or sha256(file) for name, file in files.items()}
 
 
-def write_manifest(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
-    """Written last, since it lists every other file."""
-    manifest = {"format": FORMAT, **facts, "files": hash_files(folder)}
+def write_manifest(folder: Path, facts: dict[str, Any], known: Mapping[str, str]) -> dict[str, Any]:
+    """Written last, since it lists every other file. `known` has the hashes that were taken already."""
+    manifest = {"format": FORMAT, **facts, "files": hash_files(folder, known)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
     return manifest
 
