@@ -159,7 +159,8 @@ class Controller:
 
     def _step_up_to_bars(self, state: law.Knobs, error: Floats) -> None:
         """The law refuses a move onto a bar. A continuous knob then takes part of the move, so that it cannot stall."""
-        rules, position, setting = self._blueprint.law, state.position.copy(), state.setting.copy()
+        position, setting = state.position.copy(), state.setting.copy()
+        rules = _with_bars_in_reach(self._blueprint.law, setting[:, 0])
         is_continuous = (rules.levels[:, :1] >= law.UNUSED) & (not len(rules.menu))
         for share in (0.5, 0.5, 0.5, 0):
             law.equation_6(rules, error, state)
@@ -176,6 +177,14 @@ class Controller:
         costs = plant.basis.features(np.vstack([inside, np.where(own, 1, inside), np.where(own, 0, inside)]))
         here, high, low = np.split(costs @ plant.weights[0, -1], [1, 1 + len(position)])
         return float(here[0] + (position - inside) @ (high - low))
+
+
+def _with_bars_in_reach(rules: law.Law, setting: Floats) -> law.Law:
+    """The law walks its bars one by one, which is quick only when it is compiled."""
+    if len(rules.menu):
+        return rules
+    is_near = (np.abs(rules.barred - setting) <= 1.01 * (rules.reach + rules.barred_radius)).all(1)
+    return rules._replace(barred=rules.barred[is_near], barred_error=rules.barred_error[is_near])
 
 
 def _allowed(value: float, limits: KnobLimits, axis: Axis) -> float:

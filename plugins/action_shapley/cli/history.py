@@ -8,7 +8,7 @@ from action_shapley.cli.terminal import print_table, say
 from action_shapley.registry.records import Release, StudyState
 from action_shapley.registry.registry import Registry
 from action_shapley.release.changes import Difference
-from action_shapley.result import Result
+from action_shapley.report.wording import setting
 
 
 def print_studies(states: Sequence[StudyState]) -> None:
@@ -32,7 +32,7 @@ def print_history(registry: Registry, state: StudyState, limit: int) -> None:
             ("* " if release == state.promoted else "  ") + release.id,
             _outcome(release),
             f"{sum(dataset.selected for dataset in release.result.datasets)} of {len(release.result.datasets)}",
-            _setting(release.result),
+            release.result.recommendation and setting(release.result.recommendation.knobs),
         )
         for release in registry.history(state.name, limit)
     ]
@@ -91,8 +91,3 @@ def _outcome(release: Release) -> str:
     result = release.result
     why = f" ({', '.join(reason.code for reason in result.reasons)})" if result.status == "held" else ""
     return result.status + why + (", then promoted" if release.was_promoted and result.status != "promoted" else "")
-
-
-def _setting(result: Result) -> str | None:
-    knobs = result.recommendation.knobs if result.recommendation else {}
-    return ", ".join(f"{name}={value:g}" for name, value in knobs.items()) or None

@@ -19,6 +19,8 @@ class Followed:
     step_seconds: float | None
     doubt: Reason | None = None
     """While there is one, the controller never moves cheaper."""
+    suspects: tuple[str, ...] = ()
+    """The data sets that the last run found suspect."""
 
 
 def follow(study: Study, registry: Registry, now: datetime, last: Followed | None) -> Followed | None:
@@ -29,7 +31,9 @@ def follow(study: Study, registry: Registry, now: datetime, last: Followed | Non
             return None
         if not last or last.release != state.promoted.id:
             last = open_release(study, state.promoted)
-        return replace(last, doubt=_doubt(study, last.controller, state, now))
+        datasets = (state.latest or state.promoted).result.datasets
+        suspects = tuple(dataset.id for dataset in datasets if dataset.evidence == "suspect")
+        return replace(last, doubt=_doubt(study, last.controller, state, now), suspects=suspects)
     except (Failure, BadInput, OSError) as error:
         if not last:
             raise

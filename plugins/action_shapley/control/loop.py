@@ -51,6 +51,7 @@ class Loop:
             if len(in_force.hosts) > 1 or not memory.setting:
                 raise NoReading("mixed_settings", "the hosts do not all have one setting")
             current, written_at = memory.setting, max(memory.changed_at.values(), default=None)
+            rows = reading.without_suspects(study, rows, followed.suspects, in_force.at - pace.window)
             history = reading.clean_history(study, rows)
             window = reading.last_window(study, history, current, pace, in_force.at, written_at)
             step = replace(step, doubt=step.doubt or self._own_doubt(history))

@@ -3,7 +3,7 @@
 from action_shapley.control import limits
 from action_shapley.control.memory import Memory
 from action_shapley.control.reading import InForce
-from action_shapley.control.step import describe
+from action_shapley.report.wording import setting
 from action_shapley.study.schema import Study
 
 
@@ -14,7 +14,7 @@ def read_back(study: Study, memory: Memory, in_force: InForce) -> Memory:
         return memory.model_copy(update={"setting": hosts[0] if len(hosts) == 1 else None, "pending": None})
     for read in hosts:
         if not limits.is_between(study, read, known, write.knobs if write else known):
-            return _stopped(memory, f"something else set {describe(read)}; this controller left {describe(known)}")
+            return _stopped(memory, f"something else set {setting(read)}; this controller left {setting(known)}")
     if not write or in_force.at <= write.at:
         return memory
     if not any(limits.differing(study, read, write.knobs) for read in hosts):
@@ -24,7 +24,7 @@ def read_back(study: Study, memory: Memory, in_force: InForce) -> Memory:
     if in_force.at - write.at <= study.control.read_back:
         return memory
     if write.acknowledged or any(limits.differing(study, read, known) for read in hosts):
-        return _stopped(memory, f"{describe(write.knobs)} was written, but the source still reads {describe(hosts[0])}")
+        return _stopped(memory, f"{setting(write.knobs)} was written, but the source still reads {setting(hosts[0])}")
     return memory.model_copy(update={"pending": None})
 
 

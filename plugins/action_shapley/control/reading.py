@@ -1,5 +1,6 @@
 """One window of live telemetry: the setting in force, and the clean rows that were measured under it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -13,6 +14,7 @@ from action_shapley.result import Knobs
 from action_shapley.study.schema import Study
 from action_shapley.tidying import cleaning_rules, tidy
 from telemetry.cleaning.carrying import carry_forward
+from telemetry.cleaning.splitting import plainly
 from telemetry.table import ORIGIN, TIME
 
 _HISTORY_ROWS = 240
@@ -67,6 +69,14 @@ def setting_in_force(study: Study, rows: pd.DataFrame, pace: Pace, now: datetime
         if all(limits.differing(study, read, other) for other in hosts):
             hosts.append(read)
     return InForce(at, hosts)
+
+
+def without_suspects(study: Study, rows: pd.DataFrame, suspects: Collection[str], since: datetime) -> pd.DataFrame:
+    """A host whose sensor must not train the controller must not steer it either, while any other reports."""
+    if not suspects or study.datasets.by not in study.labels:
+        return rows
+    sound = rows[~rows[study.datasets.by].astype("category").cat.rename_categories(plainly).isin(suspects)]
+    return sound if sound[study.metric][sound[TIME] > since].notna().any() else rows
 
 
 def clean_history(study: Study, rows: pd.DataFrame) -> pd.DataFrame:

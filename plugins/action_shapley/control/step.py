@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from pydantic import TypeAdapter
 
 from action_shapley.printable import printable
+from action_shapley.report.wording import setting
 from action_shapley.result import Knobs, Reason
 
 State = Literal[
@@ -59,14 +60,10 @@ class Step:
         parts = [f"observed {self.observed:.4g}, {self.text}" if self.observed is not None else self.text]
         if self.setting:
             moves = self.chosen and self.chosen != self.setting
-            parts.append(describe(self.setting) + (f" -> {describe(self.chosen or {})}" if moves else ""))
+            parts.append(setting(self.setting) + (f" -> {setting(self.chosen or {})}" if moves else ""))
         if self.doubt:
             parts.append(f"never cheaper, because {self.doubt.text}")
         return printable(f"{self.at:%Y-%m-%dT%H:%M:%SZ} {self.study} {self.state}: {'; '.join(parts)}")
-
-
-def describe(knobs: Knobs) -> str:
-    return ", ".join(f"{name}={value:.10g}" for name, value in knobs.items())
 
 
 class LastSteps(Collector):

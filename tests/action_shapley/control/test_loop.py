@@ -9,7 +9,7 @@ from action_shapley.control.running import resume
 from action_shapley.errors import BadInput, Failure
 from action_shapley.registry.promoting import rollback
 from action_shapley.registry.registry import Registry
-from tests.releases import PLANT_CHANGED
+from tests.releases import PLANT_CHANGED, datasets
 from tests.servers import free_port
 
 
@@ -37,6 +37,18 @@ def test_without_a_way_to_apply_or_in_a_dry_run_it_only_proposes(service, keys, 
         (step,) = windows()
     assert step.state == "proposed" and step.chosen["vcpu"] > 1 and step.violated
     assert not service.hook.received and not (service.home / "control").exists()
+
+
+@pytest.mark.parametrize(("hosts", "observed"), [("ab", 200), ("b", 20)])
+def test_a_suspect_host_steers_only_where_no_other_reports(service, hosts, observed):
+    service.vcpu = 2
+    service.release(datasets=datasets("abcd", "acd", suspect="b"))
+    service.live(20)
+    faulty = [row | {"host": "b", "latency_ms": row["latency_ms"] / 10} for row in service.rows]
+    service.rows = [row for row in [*(row | {"host": "a"} for row in service.rows), *faulty] if row["host"] in hosts]
+    with service.controlled(service.study(datasets={"by": "host"})) as windows:
+        (step,) = windows(rows=0)
+    assert step.observed == pytest.approx(observed, rel=0.05)
 
 
 def test_applying_requires_a_safe_value(service):
