@@ -9,7 +9,7 @@ import yaml
 from action_shapley.pipeline.steps import STEPS
 from action_shapley.registry.registry import Registry
 from benchmarks.figures import record, table
-from benchmarks.valuation_speed import run_command
+from benchmarks.timing import run_command
 from telemetry.simulated.context import DAY
 from telemetry.simulated.synthetic import write_study
 from tests.servers.process import scratch_folder

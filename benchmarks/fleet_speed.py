@@ -8,7 +8,7 @@ import yaml
 
 from benchmarks.figures import record, table, verdict
 from benchmarks.fleet import POOLED, STUDY
-from benchmarks.valuation_speed import run_command
+from benchmarks.timing import run_command
 from telemetry.simulated.jobs import vm_fleet
 
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -16,6 +14,7 @@ from action_shapley.pulling import pull_rows
 from action_shapley.study.loading import load_study
 from action_shapley.tidying import tidy
 from benchmarks.figures import record, table, verdict
+from benchmarks.timing import run_command
 from benchmarks.trial_plan import Trial
 from benchmarks.truth import Truth
 from telemetry.simulated.paper import KUBERNETES
@@ -30,19 +29,6 @@ def timed(work):
     cpu, wall = time.process_time(), time.perf_counter()
     result = work()
     return result, time.process_time() - cpu, time.perf_counter() - wall
-
-
-def run_command(*arguments):
-    """Standard output, seconds from start to exit, and peak memory in GB."""
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "action_shapley", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 3):
-        raise RuntimeError(f"{command} exited with {process.returncode}")
-    return output, time.perf_counter() - started, usage.ru_maxrss / 1e6
 
 
 def true_reward(truth, game, coalitions):
