@@ -20,7 +20,7 @@ from telemetry.reading.limits import refuse_too_many_rows
 from telemetry.table import TIME
 
 FORMAT = 1
-_COMPARED = pd.Timedelta(hours=1)
+_COMPARED_DAYS = 3
 Fetch = Callable[[pd.Timestamp, pd.Timestamp], pd.DataFrame]
 """The source's rows in a period, with TIME."""
 
@@ -45,21 +45,21 @@ class Store:
 
     def pull(self, what: object, fetch: Fetch, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         """The rows from `start` to `end`. `what` is JSON that tells this query from every other."""
-        record = self.folder / "accounts" / digest(self.account)
-        if record.exists():
-            return self._pull(self.folder / record.read_text() / digest(what), fetch, start, end)
-        with _locked(record.parent):
-            history = self._history_for_new_account(what, fetch)
-            rows = self._pull(self.folder / history / digest(what), fetch, start, end)
-            if len(rows):
-                _replace(record, lambda draft: draft.write_text(history))
+        query, account = digest(what), f"{digest(self.account)}.account"
+        histories = [*self.folder.glob(query), *sorted(self.folder.glob(f"account-*/{query}"))]
+        own = next((each for each in histories if (each / account).exists()), None)
+        # A history from before accounts were told apart goes to the first that asks.
+        own = own or next((each for each in histories if not any(each.glob("*.account"))), None)
+        if histories and not own:
+            # A login that was only renamed, as Vault does with each lease, goes on with its rows.
+            if (fresh := fetch(start, end)).empty:
+                return fresh
+            own = next((each for each in histories if _shows_same_rows(each, fresh)), None)
+            own, fetch = own or self.folder / f"account-{digest(self.account)}" / query, lambda *_: fresh
+        rows = self._pull(own := own or self.folder / query, fetch, start, end)
+        if len(rows):
+            (own / account).touch()
         return rows
-
-    def _history_for_new_account(self, what: object, fetch: Fetch) -> str:
-        """A subfolder's name. A login that was only renamed, as Vault does with each lease, goes on with its rows."""
-        histories = {record.read_text() for record in (self.folder / "accounts").glob("[0-9a-f]" * 16)}
-        same = (each for each in sorted(histories) if _shows_same_rows(self.folder / each / digest(what), fetch))
-        return next(same, f"account-{digest(self.account)}") if histories else "."
 
     def _pull(self, folder: Path, fetch: Fetch, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         with _locked(folder):
@@ -114,15 +114,14 @@ def _read_index(folder: Path) -> _Index:
     return index if all((folder / f"{day}.parquet").exists() for day in index.days) else _Index()
 
 
-def _shows_same_rows(folder: Path, fetch: Fetch) -> bool:
-    """Whether the source still gives most of the last hour that is stored."""
-    stored = _read(folder, sorted(file.stem for file in folder.glob("*.parquet"))[-1:])
-    if stored.empty:
+def _shows_same_rows(folder: Path, fresh: pd.DataFrame) -> bool:
+    """Whether `fresh` holds most of the last days that are stored, so far as it reaches."""
+    stored = _read(folder, sorted(file.stem for file in folder.glob("*.parquet"))[-_COMPARED_DAYS:])
+    if stored.empty or set(fresh) != set(stored):
         return False
-    last = stored[TIME].max()
-    stored, fresh = stored[stored[TIME] >= last - _COMPARED], fetch(last - _COMPARED, last)
-    if set(fresh) != set(stored):
-        return False
+    # The rows at either end may sum up part of a period.
+    stored = _between(stored, fresh[TIME].min(), min(stored[TIME].max(), fresh[TIME].max()), "neither")
+    fresh = fresh[fresh[TIME].isin(stored[TIME])]
     ours, theirs = (pd.util.hash_pandas_object(rows[list(stored)], index=False) for rows in (stored, fresh))
     return bool(ours.isin(theirs).mean() > 0.5)
 

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pandas as pd
 import pytest
@@ -18,9 +17,9 @@ def fetch(start, end):
     return ROWS[ROWS[TIME].between(start, end)]
 
 
-def values(folder, first, last, fetch=fetch, retention=99 * DAY, account=""):
+def values(folder, first, last, fetch=fetch, retention=99 * DAY, account="", what="query"):
     start, end = ROWS[TIME][first], ROWS[TIME][last]
-    return Store(folder, retention, end, account).pull("query", fetch, start, end).get("value", pd.Series()).tolist()
+    return Store(folder, retention, end, account).pull(what, fetch, start, end).get("value", pd.Series()).tolist()
 
 
 @given(
@@ -43,7 +42,7 @@ def of_another_tenant(start, end):
 
 def test_rows_from_before_accounts_go_to_the_first_and_another_does_not_touch_them(tmp_path):
     values(tmp_path, 0, 39)
-    shutil.rmtree(tmp_path / "accounts")
+    next(tmp_path.rglob("*.account")).unlink()
     assert [folder.name for folder in tmp_path.iterdir()] == [digest("query")]
     for _ in range(2):
         assert values(tmp_path, 0, 47, forgetful, account="ann") == list(range(48))
@@ -53,6 +52,18 @@ def test_rows_from_before_accounts_go_to_the_first_and_another_does_not_touch_th
 def test_a_new_name_for_the_same_rows_keeps_their_history(tmp_path):
     values(tmp_path, 0, 39, account="lease-1")
     assert values(tmp_path, 0, 47, lambda start, end: ROWS[:0], account="lease-2") == []
+    assert values(tmp_path, 0, 47, forgetful, account="lease-2") == list(range(48))
+
+
+def test_under_a_new_name_an_edited_query_loses_no_others_past(tmp_path):
+    for what in ("edited", "kept"):
+        values(tmp_path, 0, 39, account="lease-1", what=what)
+    values(tmp_path, 0, 47, forgetful, account="lease-2", what="edited again")
+    assert values(tmp_path, 0, 47, forgetful, account="lease-2", what="kept") == list(range(48))
+
+
+def test_a_last_row_that_summed_up_part_of_a_period_does_not_part_two_names(tmp_path):
+    values(tmp_path, 0, 37, lambda *period: fetch(*period).replace({"value": {37: -1}}), account="lease-1")
     assert values(tmp_path, 0, 47, forgetful, account="lease-2") == list(range(48))
 
 
