@@ -6,6 +6,7 @@ and the first lets a slow drift add up until it shows.
 
 import json
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,10 +49,20 @@ class Kept:
 
 
 def kept_file(study: Study, home: Path, *, is_timed: bool) -> Path:
-    """Another file whenever a column comes to mean something else."""
+    """Another file whenever a column comes to mean something else, or to come from another server.
+
+    A file's path plays no part, since one plant's exports have many. Early files name no server, and go to the first.
+    """
     meaning = study.source.model_dump(mode="json", include={"kind", "queries", "preset", "query", "columns"})
+    server = study.source.model_dump(mode="json", include={"url", "conn_id", "tenant"})
     name = digest([study.signals, study.labels, meaning, is_timed])
-    return home / "kept" / folder_name(study.name) / f"{name}.parquet"
+    unnamed = home / "kept" / folder_name(study.name) / f"{name}.parquet"
+    if not server:
+        return unnamed
+    file = unnamed.with_stem(f"{name}-{digest(server)}")
+    with suppress(FileNotFoundError):
+        return file if file.exists() else unnamed.rename(file)
+    return file
 
 
 def read_kept(file: Path) -> Kept:

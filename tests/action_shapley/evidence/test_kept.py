@@ -1,8 +1,11 @@
 import pytest
 
 from action_shapley.errors import Failure
+from action_shapley.evidence.gathering import gather_evidence
+from action_shapley.study.loading import load_study
+from telemetry.table import TIME
 from tests.production import then
-from tests.sweeps import grid_levels, sweep
+from tests.sweeps import grid_levels, sweep, write_study
 
 SWEEP = sweep(grid_levels())
 MONTH = then(SWEEP, (6, 2), 600, pause="30D")[len(SWEEP) :]
@@ -14,6 +17,21 @@ def test_each_setting_outlives_the_source(gather):
     for _ in range(2):
         evidence = gather(MONTH)
         assert len(evidence.dataset_ids) == 12 and evidence.kept_rows == len(SWEEP)
+
+
+def test_another_server_starts_afresh_and_rows_that_name_none_go_to_the_first(tmp_path):
+    def kept_rows(rows, url):
+        source = {"kind": "prometheus", "url": url, "queries": {}}
+        study = load_study(write_study(tmp_path, rows, source=source))
+        return gather_evidence(study, rows.rename(columns={"timestamp": TIME}), tmp_path).kept_rows
+
+    kept_rows(SWEEP, "http://staging")
+    assert kept_rows(MONTH, "http://staging") == len(SWEEP)
+    (file,) = tmp_path.glob("kept/*/*.parquet")
+    file.rename(file.with_stem(file.stem.partition("-")[0]))
+
+    found = [kept_rows(MONTH, f"http://{host}") for host in ("staging", "live", "staging")]
+    assert found == [len(SWEEP), 0, len(SWEEP)]
 
 
 def test_rows_that_someone_deleted_stay_deleted(gather):
