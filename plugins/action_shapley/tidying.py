@@ -35,7 +35,7 @@ def cleaning_rules(study: Study) -> Rules:
         labels=study.labels,
         by=study.datasets.by,
         apart=[study.for_each] if study.for_each else [],
-        misses_goal=partial(_misses_goal, study),
+        misses_goal=partial(misses_goal, study),
         exclude=[(period.start, period.end) for period in study.exclude],
         settle=study.settle,
         min_rows=study.cleaning.min_rows,
@@ -46,7 +46,7 @@ def cleaning_rules(study: Study) -> Rules:
     )
 
 
-def _misses_goal(study: Study, readings: Mapping[str, np.ndarray]) -> bool:
+def misses_goal(study: Study, readings: Mapping[str, np.ndarray]) -> bool:
     return any(not goal.is_met(goal.measure(values)) for goal in study.goals if len(values := readings[goal.metric]))
 
 

@@ -51,10 +51,10 @@ class Loop:
             if len(in_force.hosts) > 1 or not memory.setting:
                 raise NoReading("mixed_settings", "the hosts do not all have one setting")
             current, written_at = memory.setting, max(memory.changed_at.values(), default=None)
-            rows = reading.without_suspects(study, rows, followed.suspects, in_force.at - pace.window)
+            rows, suspect_misses = reading.without_suspects(study, rows, followed.suspects, in_force.at - pace.window)
             history = reading.clean_history(study, rows)
             window = reading.last_window(study, history, current, pace, in_force.at, written_at)
-            step = replace(step, doubt=step.doubt or self._own_doubt(history))
+            step = replace(step, doubt=step.doubt or self._own_doubt(history, suspect_misses))
             resting = resting_knobs(study, memory.changed_at, now)
             choice = choose(study, followed.controller, window, current, resting, in_doubt=bool(step.doubt))
         except NoReading as held:
@@ -77,11 +77,13 @@ class Loop:
             return replace(step, state="proposed")
         return self._applied(step, memory, choice, current, followed.release)
 
-    def _own_doubt(self, history: pd.DataFrame) -> Reason | None:
+    def _own_doubt(self, history: pd.DataFrame, suspect_misses: bool) -> Reason | None:
         if reading.is_stuck(self.study, history):
             return Reason(code="frozen_metric", text=f"{self.study.metric} never changes")
         if self._idle_misses >= _PATIENCE:
             return Reason(code="goal_not_regained", text="the goal stays missed, and the release has no move left")
+        if suspect_misses:
+            return Reason(code="suspect_misses", text="a suspect host misses the goal, and may be right")
         return None
 
     def _applied(self, step: Step, memory: Memory, choice: Choice, current: Knobs, release: str) -> Step:

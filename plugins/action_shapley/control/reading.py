@@ -12,7 +12,7 @@ from action_shapley.control.step import State
 from action_shapley.errors import BadInput
 from action_shapley.result import Knobs
 from action_shapley.study.schema import Study
-from action_shapley.tidying import cleaning_rules, tidy
+from action_shapley.tidying import cleaning_rules, misses_goal, tidy
 from telemetry.cleaning.carrying import carry_forward
 from telemetry.cleaning.splitting import plainly
 from telemetry.table import ORIGIN, TIME
@@ -71,12 +71,21 @@ def setting_in_force(study: Study, rows: pd.DataFrame, pace: Pace, now: datetime
     return InForce(at, hosts)
 
 
-def without_suspects(study: Study, rows: pd.DataFrame, suspects: Collection[str], since: datetime) -> pd.DataFrame:
-    """A host whose sensor must not train the controller must not steer it either, while any other reports."""
+def without_suspects(
+    study: Study, rows: pd.DataFrame, suspects: Collection[str], since: datetime
+) -> tuple[pd.DataFrame, bool]:
+    """A host whose sensor must not train the controller must not steer it either, while any other reports.
+
+    Also tells whether those left out have missed a goal `since`, which may be true all the same.
+    """
     if not suspects or study.datasets.by not in study.labels:
-        return rows
-    sound = rows[~rows[study.datasets.by].astype("category").cat.rename_categories(plainly).isin(suspects)]
-    return sound if sound[study.metric][sound[TIME] > since].notna().any() else rows
+        return rows, False
+    is_suspect = rows[study.datasets.by].astype("category").cat.rename_categories(plainly).isin(suspects)
+    is_recent = rows[TIME] > since
+    if rows[study.metric][is_recent & ~is_suspect].isna().all():
+        return rows, False
+    readings = {name: rows[name][is_recent & is_suspect].dropna().to_numpy() for name in study.outcomes}
+    return rows[~is_suspect], misses_goal(study, readings)
 
 
 def clean_history(study: Study, rows: pd.DataFrame) -> pd.DataFrame:

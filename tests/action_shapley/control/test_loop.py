@@ -51,6 +51,16 @@ def test_a_suspect_host_steers_only_where_no_other_reports(service, hosts, obser
     assert step.observed == pytest.approx(observed, rel=0.05)
 
 
+def test_it_never_moves_cheaper_while_a_suspect_host_misses_the_goal(service):
+    service.vcpu = 8
+    service.release(datasets=datasets("abcd", "acd", suspect="b"))
+    service.live(20, host="a")
+    service.rows += [row | {"host": "b", "latency_ms": row["latency_ms"] * 10} for row in service.rows]
+    with service.controlled(service.study(datasets={"by": "host"})) as windows:
+        (step,) = windows(rows=0)
+    assert (step.state, step.violated, step.doubt.code) == ("holding", False, "suspect_misses")
+
+
 def test_applying_requires_a_safe_value(service):
     with pytest.raises(BadInput, match=r"knobs\.vcpu\.safe"), service.controlled(service.study({"safe": None})):
         pass
