@@ -12,7 +12,7 @@ class BadTelemetry(ValueError):
 
 
 class NothingFound(BadTelemetry):
-    """A query gave no rows: a mistake over a study's whole lookback, but only a quiet spell over a few minutes."""
+    """A source gave no rows: a mistake over a study's whole lookback, but only a quiet spell over a few minutes."""
 
 
 class SourceUnavailable(RuntimeError):

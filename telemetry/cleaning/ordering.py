@@ -86,10 +86,10 @@ def _is_crowded(time: np.ndarray, setting: np.ndarray) -> bool:
         return False
     order = np.argsort(setting, kind="stable")
     apart = np.diff(time[order])[~changed(setting[order])[1:]]
-    return len(apart) > len(time) / 2 and _evenness(apart) > _evenness(pauses) + 0.05
+    return len(apart) > len(time) / 2 and evenness(apart) > evenness(pauses) + 0.05
 
 
-def _evenness(pauses: np.ndarray) -> float:
+def evenness(pauses: np.ndarray) -> float:
     return float(np.mean(np.abs(pauses / np.median(pauses) - 1) < 0.1))
 
 

@@ -14,7 +14,7 @@ def daily_waves(seconds: np.ndarray) -> np.ndarray:
 
 
 def daily_profile(values: np.ndarray, seconds: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The weights of `daily_waves` for each column, from changes within each group. A cycle takes three days to show."""
+    """The weights of `daily_waves` for each column, from changes within each group. A cycle shows in three days."""
     if hours_covered(seconds) < 72:
         return np.zeros((WAVES, *values.shape[1:]))
     counts = np.maximum(np.bincount(group), 1)

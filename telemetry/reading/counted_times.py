@@ -1,10 +1,12 @@
 """Times that are written as numbers."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from telemetry.errors import BadTelemetry
-from telemetry.reading.units import seconds_in
+from telemetry.reading.units import scale_of, seconds_in
 from telemetry.table import TIME
 
 _DIGITS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -50,9 +52,12 @@ def _are_spreadsheet_days(known: np.ndarray, name: str) -> bool:
     """Seconds from the start can have the same size, but not these steps."""
     if not len(known) or not _SPREADSHEET_DAYS[0] <= known.min() <= known.max() < _SPREADSHEET_DAYS[1]:
         return False
+    words = re.findall(r"[^\W_]+", name.lower()) or [""]
+    if scale_of(words[-1])[0] == "s":
+        return False
     step = np.median(np.diff(np.unique(known), append=known.max()))
     whole_hours = np.allclose(24 * known, np.round(24 * known), rtol=0, atol=0.01)
-    return bool(step < 0.05 or (step < 1 and whole_hours) or "date" in name.lower())
+    return bool(step < 0.05 or (step < 1 and whole_hours) or "date" in words)
 
 
 def _per_second(number: float) -> int:

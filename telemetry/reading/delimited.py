@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
-from telemetry.errors import BadTelemetry
+from telemetry.errors import BadTelemetry, NothingFound
 from telemetry.reading.collecting import Batch
 from telemetry.reading.columns import Layout, Wanted, find_layout, likeness
 from telemetry.reading.limits import MAX_LINE_BYTES, refuse_long_line
@@ -55,7 +55,7 @@ def read_head(file: BinaryIO, wanted: Wanted) -> Head:
         raise BadTelemetry("is not CSV, Parquet or Prometheus JSON; save it as CSV in UTF-8")
     lines = io.StringIO(str(text), newline=None).readlines()
     if not "".join(lines).strip():
-        raise BadTelemetry("is empty; export it again")
+        raise NothingFound("is empty; export it again")
     refuse_long_line(max(map(len, lines)))
     above, separator = max(
         ((number, separator) for separator in _SEPARATORS for number in range(min(len(lines), _LINES_ABOVE_HEADER))),

@@ -5,6 +5,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
+from telemetry.cleaning.ordering import evenness
 from telemetry.table import ORIGIN, TIME
 
 _FEWEST_ROWS = 10
@@ -52,7 +53,7 @@ def _is_false(judged: pd.DataFrame, part: int) -> bool:
     (apart, samples), (together, moments) = _pauses(judged), _pauses(others)
     if len(together) < _FEWEST_ROWS:
         return False
-    return len(apart) < len(together) / 4 or (samples == moments and _steady(apart) < 0.5 and _steady(together) > 0.9)
+    return len(apart) < len(together) / 4 or (samples == moments and evenness(apart) < 0.5 and evenness(together) > 0.9)
 
 
 def _pauses(judged: pd.DataFrame) -> tuple[np.ndarray, int]:
@@ -60,7 +61,3 @@ def _pauses(judged: pd.DataFrame) -> tuple[np.ndarray, int]:
     table = judged.to_numpy(np.int64)
     steps = np.diff(table[np.lexsort(table.T[::-1])], axis=0)
     return steps[~steps[:, :-1].any(axis=1) & (steps[:, -1] > 0), -1], int(steps.any(axis=1).sum()) + 1
-
-
-def _steady(pauses: np.ndarray) -> float:
-    return float(np.mean(np.abs(pauses / np.median(pauses) - 1) < 0.1))

@@ -62,6 +62,7 @@ def summary_rows(first_cells: pa.Array, sample: Sequence[Sequence[str]]) -> list
         for index, cell in last
         if re.fullmatch(_SUMMARY, word := (cell or b"").decode(errors="replace").strip(" :").lower())
         and words.count(word) <= 1
+        and pc.equal(first_cells, first_cells[index]).true_count == 1
     ]
 
 

@@ -12,12 +12,15 @@ SIGNAL, VALUE = "_signal", "_value"
 """Where a row holds one sample: the signal's name, and its value. A column for each would be nearly all empty."""
 
 
-def align(rows: pd.DataFrame, wanted: Wanted) -> pd.DataFrame:
-    """Rows at the times of the signal with the most samples. A table of mostly whole rows is left as it is."""
+def align(rows: pd.DataFrame, wanted: Wanted, *, is_all: bool = True) -> pd.DataFrame:
+    """Rows at the times of the signal with the most samples. A table of mostly whole rows is left as it is.
+
+    Unless it `is_all` of the source, its hosts are taken as they are: a snapshot has one row for each.
+    """
     sampled = [name for name in wanted.signals if name not in wanted.carried]
     if TIME not in rows or len(sampled) < 2 or _is_mostly_whole(rows, sampled):
         return widened(rows)
-    rows = without_false_hosts(rows)
+    rows = without_false_hosts(rows) if is_all else rows
     keys = [name for name in (ORIGIN, *wanted.pure_labels) if name in rows]
     rows = rows[rows[TIME].notna()].sort_values(TIME, kind="stable")
     samples = {name: _samples(rows, name, keys) for name in wanted.signals}

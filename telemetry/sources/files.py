@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from telemetry.errors import BadTelemetry
+from telemetry.errors import BadTelemetry, NothingFound
 from telemetry.reading.collecting import Batch, Collector, stack
 from telemetry.reading.columns import Layout, Wanted, find_layout
 from telemetry.reading.delimited import read_delimited
@@ -50,7 +50,7 @@ def read_files(groups: Sequence[Files], wanted: Wanted, spelling: Spelling) -> p
             if len(table):
                 tables.append(table.assign(**{name: float(value) for name, value in group.knobs.items()}, **named))
     if not tables:
-        raise BadTelemetry(f"{groups[0].shown}: has no rows; export it again", field="source.path")
+        raise NothingFound(f"{groups[0].shown}: has no rows; export it again", field="source.path")
     sizes, overlap = [len(table) for table in tables], _overlap(tables)
     rows = without_false_hosts(stack(tables))
     if len(sizes) > 1 and ORIGIN not in rows and (TIME not in rows or (overlap and not _are_copies(rows))):
@@ -79,7 +79,7 @@ def _tables(
                 replies.append((stem(path), saved_replies.saved_series(file.reply())))
             else:
                 cells = (_read_parquet if form == "parquet" else read_delimited)(file.content, wanted, spelling)
-                yield path, align(collector.read(*cells, wanted, count), wanted)
+                yield path, align(collector.read(*cells, wanted, count), wanted, is_all=len(paths) == 1)
     if replies:
         with naming(group.shown):
             yield paths[0], saved_replies.read_replies(replies, wanted)

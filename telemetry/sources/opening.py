@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from telemetry.errors import BadTelemetry, SourceUnavailable
+from telemetry.errors import BadTelemetry, NothingFound, SourceUnavailable
 from telemetry.reading.limits import MAX_REPLY_BYTES, refuse_expansion, refuse_large_reply, refuse_too_many_files
 from telemetry.table import MAX_ROWS
 
@@ -94,7 +94,7 @@ def matching(pattern: str) -> tuple[fsspec.AbstractFileSystem, list[str]]:
         raise BadTelemetry("is a folder; name its files, such as folder/*.csv")
     paths = sorted(name for name, facts in system.glob(path, detail=True).items() if facts["type"] != "directory")
     if not paths:
-        raise BadTelemetry("matches no file; check the path, which starts at the study file's folder")
+        raise NothingFound("matches no file; check the path, which starts at the study file's folder")
     refuse_too_many_files(len(paths))
     return system, paths
 
@@ -105,7 +105,7 @@ def naming(path: str) -> Iterator[None]:
         yield
     except BadTelemetry as error:
         field = error.field or (None if error.column else "source.path")
-        raise BadTelemetry(f"{path}: {error}", field=field, column=error.column) from None
+        raise type(error)(f"{path}: {error}", field=field, column=error.column) from None
     except Exception as error:
         # Each fsspec backend raises its own client's errors, which may quote the address with its credentials.
         said = re.sub(r"\w+://\S+", "the URL", str(error))

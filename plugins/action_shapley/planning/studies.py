@@ -15,8 +15,6 @@ from action_shapley.study.loading import load_study
 from action_shapley.study.schema import Study
 from telemetry.errors import NothingFound
 
-_NO_DATA = ("matches no file", "has no rows", "is empty")
-
 
 def plan(study: Study | str | Path, home: Path | str = ".action-shapley", now: datetime | None = None) -> list[Plan]:
     """What to measure next: one plan or, under `for_each`, one for each value."""
@@ -24,11 +22,10 @@ def plan(study: Study | str | Path, home: Path | str = ".action-shapley", now: d
     try:
         rows = pull_rows(study, home, now or datetime.now(UTC))
     except BadInput as error:
-        is_empty = isinstance(error.__context__, NothingFound) or any(words in str(error) for words in _NO_DATA)
-        if not is_empty or any(knob.start is None for knob in study.knobs.values()):
-            raise (
-                error if not is_empty else BadInput(f"{error}. To plan with no data, give each knob a `start`")
-            ) from None
+        if not isinstance(error.__context__, NothingFound):
+            raise
+        if any(knob.start is None for knob in study.knobs.values()):
+            raise BadInput(f"{error}. To plan with no data, give each knob a `start`") from None
         # A misspelt path or query looks the same, so the plan says what was not found.
         return [_prefaced(next_round(study, None), f"No data was found ({error}).")]
     return [_plan_one(study, value, own, home) for value, own in split_rows(study, rows).items()]

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
@@ -173,7 +174,8 @@ class Study(Section):
         periods, zone = read(given), getattr(info.data.get("source"), "timezone", "UTC")
         for period in [given] if isinstance(given, dict) else given:
             for key, value in dict(period).items():
-                if zone != "UTC" and plain_key(key) != "reason" and not parse_moment(value).tzinfo:
+                moment = None if plain_key(key) == "reason" else parse_moment(value)
+                if moment and not moment.tzinfo and ZoneInfo(zone).utcoffset(moment):
                     raise ValueError(f"{value} may be in UTC or in {zone}; give the time with Z or an offset")
         return periods
 

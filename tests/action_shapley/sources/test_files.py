@@ -137,6 +137,8 @@ def test_a_time_that_is_not_clear_gets_a_message(tmp_path, cells, words):
         ("t", [1773397800000, 0, 1773397860], ["2026-03-13T10:30Z", None, "2026-03-13T10:31Z"]),
         ("t", [46094, 46094.25, 46094.5], ["2026-03-13T00:00Z", "2026-03-13T06:00Z", "2026-03-13T12:00Z"]),
         ("date", [46094, 46095], ["2026-03-13T00:00Z", "2026-03-14T00:00Z"]),
+        ("elapsed_s", [46080, 46080.5, 46081], ["1970-01-01T12:48Z", "1970-01-01T12:48:00.5Z", "1970-01-01T12:48:01Z"]),
+        ("updated_at", [46080, 46140], ["1970-01-01T12:48Z", "1970-01-01T12:49Z"]),
         ("t", [46080, 46140], ["1970-01-01T12:48Z", "1970-01-01T12:49Z"]),
         ("elapsed_ms", [0, 60000], ["1970-01-01T00:00Z", "1970-01-01T00:01Z"]),
         ("Time (min)", [0, 5], ["1970-01-01T00:00Z", "1970-01-01T00:05Z"]),
@@ -145,7 +147,7 @@ def test_a_time_that_is_not_clear_gets_a_message(tmp_path, cells, words):
 )
 def test_times_that_are_numbers(tmp_path, name, cells, meant):
     rows = read(tmp_path, f"{name},vcpu,cpu\n" + "".join(f"{cell},1,1\n" for cell in cells), time=name)
-    assert rows[TIME].tolist() == pd.to_datetime(meant).tolist()
+    assert rows[TIME].tolist() == pd.to_datetime(meant, format="ISO8601").tolist()
 
 
 def test_commas_between_cells_do_not_settle_a_comma_inside_one(tmp_path):
@@ -389,3 +391,16 @@ def test_real_data_loses_no_usable_row(public_data, tmp_path, name, rows, datase
     study = load_study(public_data / name / "study.yaml")
     telemetry = tidy(study, pull_rows(study, tmp_path, END))
     assert (len(telemetry.rows), len(telemetry.dataset_ids)) == (rows, datasets)
+
+
+def test_rows_that_only_look_like_a_summary_stay(tmp_path):
+    assert len(read(tmp_path, "profile,vcpu,cpu\n" + "small,2,50\n" * 2500 + "max,8,20\n" * 100)) == 2600
+
+
+def test_hosts_stay_hosts_where_each_file_is_one_snapshot(tmp_path):
+    for minute in range(5):
+        scrapes = [f"2026-03-02T10:0{minute}:{3 * host:02},h{host}" for host in range(20)]
+        lines = [f"{scrape},{name},1" for scrape in scrapes for name in ("vcpu", "cpu")]
+        (tmp_path / f"{minute}.csv").write_text("\n".join(["time,host,name,value", *lines]))
+
+    assert pull({"path": "*.csv", "time": "time"}, tmp_path)[ORIGIN].nunique() == 20
