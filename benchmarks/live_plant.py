@@ -1,6 +1,6 @@
 """The whole product on a live PostgreSQL: record by `plan`, run the study, and let the controllers drive.
 
-Needs root, for control groups, and takes about six minutes a run.
+Needs root, for control groups, and takes five to twelve minutes a run.
 """
 
 import argparse
@@ -119,6 +119,7 @@ def report(outcomes: list[Outcome]) -> str:
     runs = list(enumerate(outcomes, 1))
     left_out = sum(bool(outcome.spoilt and not outcome.spoilt["selected"]) for outcome in outcomes)
     kept = sum("best" in outcome.drives and outcome.drives["best"].inside >= TARGET for outcome in outcomes)
+    overall = np.mean([each.drives["best"].inside if "best" in each.drives else 0 for each in outcomes])
     selections = table(
         ("run", "data sets", "the spoilt one", "its fate", "healthy ones left out", "healthy ones suspect", "status"),
         [selection_row(number, outcome) for number, outcome in runs],
@@ -135,7 +136,8 @@ quota and the most traffic. Each run starts a new database at its most generous 
 measured: the first that `plan` proposes with both knobs moved. `run` then trains on our selection and, with
 `selection: all`, on everything. Each controller drives the database through `control`, without stress-ng, from the
 cheapest setting, which overloads it. The figures are of the {SETTLED_WINDOWS} windows of 2 s that follow the first
-{SETTLING_WINDOWS}, read from Prometheus. Cost runs from 0 to 1.
+{SETTLING_WINDOWS}, read from Prometheus. Cost runs from 0 to 1. The rules for telling a fault from an overload
+were developed on earlier recordings of this plant.
 
 {selections}
 
@@ -145,6 +147,7 @@ cheapest setting, which overloads it. The figures are of the {SETTLED_WINDOWS} w
 {verdict(left_out == len(runs) >= RUNS)} ({left_out} of {len(runs)}).
 - Our controller keeps {TARGET:.0%} of the settled windows inside the goal in each of three runs: \
 {verdict(kept == len(runs) >= RUNS)} ({kept} of {len(runs)}).
+  Over all the runs together it keeps {overall:.0%}.
 """
 
 

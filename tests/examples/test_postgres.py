@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 from action_shapley.cli.main import app
 from examples.postgres.plant import STUDY
 
-SPOILT = {"cpu_quota_pct": 35, "offered_qps": 120}
+SPOILT = {"cpu_quota_pct": 35, "offered_qps": 160}
 
 
 def test_the_recording_is_promoted_without_the_spoilt_data_set(tmp_path):

@@ -84,8 +84,9 @@ def _gain(result: Result) -> list[str]:
         return ["Every data set is selected, so this is the same as training on everything."]
     own, everything = result.controllers["selection"], result.controllers["all"]
     size = "" if abs(gain.reward) > gain.noise else ", which is within the noise"
+    change = f"{'gains' if gain.reward >= 0 else 'loses'} {abs(gain.reward):.2f}"
     return [
-        f"Against training on everything, the selection gains {gain.reward:+.2f} in reward{size}: "
+        f"Against training on everything, the selection {change} in reward{size}: "
         f"{own.violating_windows:.0%} of windows miss the goal against {everything.violating_windows:.0%}, "
         f"at a cost of {own.cost:.2f} against {everything.cost:.2f}."
     ]
