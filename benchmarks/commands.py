@@ -93,13 +93,13 @@ def main(folder):
         "commands",
         f"""## Every command and call
 
-Synthetic plants in Parquet. A column's heading gives its data sets, knobs, context signals and days of one row a minute.
-Commands run once each, from start to exit, with code cached.
+Synthetic plants in Parquet. A column's heading gives its data sets, knobs, context signals and days of one row a
+minute. Commands run once each, from start to exit, with code cached.
 
 {table(("seconds", *sizes), by_command)}
 
-Python calls, after their imports; medians. The two Shapley calls value a concave game that costs nothing to play, with a
-budget of 4,096. The two `validate` calls are under [MDP validation](#mdp-validation-speed).
+Python calls, after their imports; medians. The two Shapley calls value a concave game that costs nothing to play, with
+a budget of 4,096. The two `validate` calls are under [MDP validation](#mdp-validation-speed).
 
 {table(("milliseconds", *sizes), by_call)}
 

@@ -11,7 +11,7 @@ import pandas as pd
 from action_shapley import load_controller, plan
 from action_shapley.control.choosing import choose
 from action_shapley.framing import weigh_options
-from action_shapley.pipeline.drafting import _write_controller
+from action_shapley.pipeline.drafting import write_controller
 from action_shapley.pipeline.selecting import Selected
 from action_shapley.pulling import pull_rows
 from action_shapley.registry.registry import Registry
@@ -84,7 +84,7 @@ class Everything(Loop):
         game = Game.of(options, "search", final=True)
         world = game.worlds(chosen := np.ones((1, game.n), dtype=bool))
         selected = Selected(chosen[0], chosen[0], world, game.train(world, 0), recommend(options), {})
-        _write_controller(self.folder, self.study, options, selected)
+        write_controller(self.folder, self.study, options, selected)
         self.controller = load_controller(self.folder)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PAGES = [
     str(page.relative_to(ROOT))
-    for pattern in ("README.md", "docs/*.md", "examples/*/README.md")
+    for pattern in ("README.md", "CHANGELOG.md", "docs/*.md", "examples/*/README.md")
     for page in sorted(ROOT.glob(pattern))
 ]
 _BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)

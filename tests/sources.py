@@ -1,7 +1,6 @@
 """Small studies, and telemetry to put into the places that they read from."""
 
 import io
-import re
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -17,11 +16,6 @@ from tests.servers.process import scratch_folder
 END = pd.Timestamp("2026-03-31T00:00Z")
 """The thirty days before it hold the nights on which Europe and America change their clocks."""
 MINUTE = pd.Timedelta(minutes=1)
-DOCS = Path(__file__).parents[1] / "docs"
-
-
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 def study_of(source, folder=Path(), **keys):

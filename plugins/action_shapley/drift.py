@@ -34,11 +34,6 @@ class DriftCheck(Record):
     signals: tuple[SignalCheck, ...] = ()
 
 
-def check_drift(study: Study, home: Path, now: datetime, fresh: Path | None = None) -> DriftCheck:
-    """Under `for_each`, the most telling of the checks. Nothing is recorded."""
-    return min(check_each(study, home, now, fresh), key=lambda check: [True, None, False].index(check.drift))
-
-
 def check_each(study: Study, home: Path, now: datetime, fresh: Path | None = None) -> list[DriftCheck]:
     """One check a study, from one pull. `fresh` is a file to read instead of the study's source."""
     registry = Registry(home)

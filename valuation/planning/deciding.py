@@ -96,7 +96,7 @@ def _lone_failures(options: Options, reach: Reach) -> Floats:
 
     def is_lone(cell: int) -> bool:
         is_near = (reach.distances(reach.around(settings[cell]), settings) <= _NEW).any(0)
-        return np.count_nonzero(is_near & (level > level[cell] / 2)) <= 1
+        return bool(np.count_nonzero(is_near & (level > level[cell] / 2)) <= 1)
 
     return settings[[cell for cell in np.flatnonzero(is_stark).tolist() if is_lone(cell)]]
 

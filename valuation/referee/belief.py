@@ -72,9 +72,8 @@ class Belief:
         """[particles, cells, cells]"""
         cells, scales = self.cells, Scales.of(self.posterior.normal)
         pairs = Pairs(cells.position, cells.position)
-        return np.linalg.inv(
-            np.linalg.cholesky(measurement_covariance(cells, pairs, self.error, scales, self.posterior.off))
-        )
+        covariance = measurement_covariance(cells, pairs, self.error, scales, self.posterior.off)
+        return np.linalg.inv(np.linalg.cholesky(covariance))
 
     def _particles(self, most: int) -> range:
         count = len(self.posterior.off)

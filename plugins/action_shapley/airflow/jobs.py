@@ -1,6 +1,5 @@
 """The work behind each task, run as `python -m action_shapley.airflow.jobs REPLY_FILE`. It imports no Airflow."""
 
-import gc
 import json
 import os
 import signal
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from action_shapley.errors import BadInput, Failure
+from action_shapley.garbage import collect_garbage_rarely
 from action_shapley.publishing.publish import publish
 from action_shapley.registry import promoting, pruning, recording
 from action_shapley.registry.records import Release, StudyState
@@ -199,9 +199,7 @@ def _end_with_the_task() -> None:
 
 
 if __name__ == "__main__":
-    # Scanning the libraries' objects while they load, and again at exit, is a fifth of a short job.
-    gc.set_threshold(100_000)
+    collect_garbage_rarely()
     asked = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_the_task, daemon=True).start()
     Path(sys.argv[1]).write_text(json.dumps(answer(asked)), encoding="utf-8")
-    gc.freeze()

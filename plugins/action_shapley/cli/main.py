@@ -1,7 +1,5 @@
 """Gathers the commands, and turns expected failures into one message and an exit code."""
 
-import atexit
-import gc
 from typing import Any
 
 import typer
@@ -9,18 +7,13 @@ from typer.core import TyperGroup
 
 from action_shapley.cli import control, drift, plan, promotion, releases, run, serve, start, validate
 from action_shapley.errors import BadInput, Failure
+from action_shapley.garbage import collect_garbage_rarely
 from telemetry.errors import BadTelemetry, SourceUnavailable
-
-
-def _collect_garbage_rarely() -> None:
-    """Scanning the libraries' objects while they load, and again at exit, is a sixth of a small run."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 class _PlainErrors(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        _collect_garbage_rarely()
+        collect_garbage_rarely()
         try:
             return super().invoke(ctx)
         except (BadInput, BadTelemetry, Failure, SourceUnavailable, OSError) as error:

@@ -1,5 +1,6 @@
 """`init`, `check` and `schema`: from nothing to a study that is ready to run."""
 
+import json
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -73,7 +74,8 @@ def check(
 
     study = load_study(study_file)
     if offline:
-        typer.echo(f"{study_file} is a valid study. Its source was not tried.", err=as_json)
+        as_object = json.dumps({"study": study.name, "ready": None, "problems": []})
+        typer.echo(as_object if as_json else f"{study_file} is a valid study. Its source was not tried.")
         return
 
     from action_shapley.cli.check_summary import print_check

@@ -41,7 +41,7 @@ def draft_release(part: Part, draft: Path) -> Result:
             selected = select(study, valued, telemetry.dataset_ids, promoted, run.home)
             rows = telemetry.rows.copy(deep=False)  # pandas does not promise that two threads can share one table.
             written = beside.submit(_write_training_set, draft / TRAINING_SET, rows, selected.chosen)
-            _write_controller(draft, study, valued.options, selected)
+            write_controller(draft, study, valued.options, selected)
             save_reference(study, telemetry, load_controller(draft), draft)
             (draft / SURFACE).write_text(_surface(study, valued.options, selected).model_dump_json(), encoding="utf-8")
         result = describe(study, telemetry, part.shelf["mdp"], valued, selected, promoted, run.now)
@@ -50,7 +50,7 @@ def draft_release(part: Part, draft: Path) -> Result:
         return with_history(study, telemetry, valued.options, result, promoted)
 
 
-def _write_controller(draft: Path, study: Study, options: Options, selected: Selected) -> None:
+def write_controller(draft: Path, study: Study, options: Options, selected: Selected) -> None:
     survey, recommendation = options.jury.survey, selected.recommendation
     saved = SavedController(
         problem_sha256=problem_sha256(study),

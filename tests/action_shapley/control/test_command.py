@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import get_args
 
 import httpx
@@ -15,6 +14,7 @@ from typer.testing import CliRunner
 
 from action_shapley.cli.main import app
 from action_shapley.control.step import State
+from tests.manual import blocks, text
 from tests.releases import a_study
 
 
@@ -87,7 +87,7 @@ def test_a_source_that_is_not_live_is_refused(service, source):
     assert done.exit_code == 2 and "`control` needs" in done.stderr
 
 
-PAGE = (Path(__file__).parents[3] / "docs" / "controller.md").read_text(encoding="utf-8")
+PAGE = "docs/controller.md"
 
 
 def test_the_documented_loop_reaches_the_goal(trained):
@@ -95,13 +95,13 @@ def test_the_documented_loop_reaches_the_goal(trained):
         return [400 / knobs["vcpu"]] * 20
 
     names = {"release_path": trained, "measure_one_window": measure_one_window}
-    exec(re.search("```python\n(.*?)```", PAGE, re.DOTALL)[1], names)
+    exec(blocks(PAGE, "python")[0], names)
     assert names["knobs"] == {"vcpu": 4}
 
 
 def test_the_documented_study_states_and_body_are_the_real_ones(service):
-    assert a_study(**yaml.safe_load(re.search("```yaml\n(.*?)```", PAGE, re.DOTALL)[1])).control.applies
-    assert all(f"| `{state}` |" in PAGE for state in get_args(State))
+    assert a_study(**yaml.safe_load(blocks(PAGE, "yaml")[0])).control.applies
+    assert all(f"| `{state}` |" in text(PAGE) for state in get_args(State))
     with service.controlled() as windows:
         windows()
-    assert list(service.hook.received[0]) == list(json.loads(re.search("```json\n(.*?)```", PAGE, re.DOTALL)[1]))
+    assert list(service.hook.received[0]) == list(json.loads(blocks(PAGE, "json")[0]))

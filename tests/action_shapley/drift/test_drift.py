@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from action_shapley import load_study
 from action_shapley.cli.main import app
-from action_shapley.drift import check_drift, check_rows
+from action_shapley.drift import check_each, check_rows
 from action_shapley.errors import BadInput
 from action_shapley.pipeline.run import Run
 from action_shapley.pipeline.steps import run_study
@@ -38,7 +38,7 @@ def trained(folder, rows, document=STUDY):
 
 def check(home, fresh):
     fresh.to_csv(home / "fresh.csv")
-    return check_drift(load_study(home / "study.yaml"), home, END, home / "fresh.csv")
+    return check_each(load_study(home / "study.yaml"), home, END, home / "fresh.csv")[0]
 
 
 def command(home, *options):
@@ -98,7 +98,7 @@ def test_half_a_day_of_reference_shows_only_a_gross_move_of_the_context(tmp_path
 
 def test_a_fresh_file_that_is_not_there_is_not_blamed_on_the_study(home):
     with pytest.raises(BadInput, match=r"^typo\.csv: there is no such file"):
-        check_drift(load_study(home / "study.yaml"), home, END, Path("typo.csv"))
+        check_each(load_study(home / "study.yaml"), home, END, Path("typo.csv"))
 
 
 def test_the_command_checks_new_rows_of_each_study_and_records_only_those(tmp_path):

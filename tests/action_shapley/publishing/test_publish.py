@@ -2,7 +2,6 @@ import base64
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import httpx
 import pytest
@@ -16,10 +15,11 @@ from action_shapley.publishing.text import HELP, PREFIX
 from action_shapley.registry.promoting import promote
 from action_shapley.registry.recording import record_drift, record_failure
 from action_shapley.registry.registry import Registry
+from tests import manual
 from tests.releases import PLANT_CHANGED, WITHIN_NOISE, a_study, datasets, night, recommending
 from tests.servers import instant_query, node_exporter, program, prometheus, pushgateway, scraping, wait_for
 
-MANUAL = Path(__file__).parents[3] / "docs" / "metrics.md"
+MANUAL = "docs/metrics.md"
 AWKWARD = '<b>"a/b"</b>\\\né'
 
 
@@ -57,7 +57,7 @@ def test_from_prometheus_alone_a_controller_finds_and_verifies_its_training_set(
         [(selected, _)] = instant_query(server, "action_shapley_dataset_selected == 1")
     assert labels["study"] == selected["dataset"] == AWKWARD
     example = {}
-    exec(MANUAL.read_text().partition("```python")[2].partition("```")[0], example)
+    exec(manual.blocks(MANUAL, "python")[0], example)
     assert example["training_set"](labels["uri"], labels["sha256"]).startswith(b"training_set.parquet of")
 
 
@@ -180,7 +180,7 @@ def test_serve_follows_the_registry_and_outlives_its_loss(tmp_path):
 
 
 def test_the_manual_lists_every_metric():
-    page = MANUAL.read_text()
+    page = manual.text(MANUAL)
     assert [name for name in HELP if f"`{name}`" not in page] == []
 
 

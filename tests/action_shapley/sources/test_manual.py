@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 
 from action_shapley.cli.main import app
 from action_shapley.presets.catalogue import FLEETS
-from tests.sources import DOCS, blocks, prometheus_holding, samples, study_of, sweep
+from tests.manual import blocks, text
+from tests.sources import prometheus_holding, samples, study_of, sweep
 
 
 def node(rows):
@@ -31,10 +32,10 @@ def node(rows):
 
 def test_the_first_study_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "web.yaml").write_text(blocks("first-study.md", "yaml")[0])
+    (tmp_path / "web.yaml").write_text(blocks("docs/first-study.md", "yaml")[0])
     with prometheus_holding(node(sweep(3 * 1440))) as server:
         monkeypatch.setenv("PROMETHEUS_URL", server.url)
-        commands = re.findall("action-shapley (.*)", blocks("first-study.md", "sh")[0])
+        commands = re.findall("action-shapley (.*)", blocks("docs/first-study.md", "sh")[0])
         check, run, drift = (CliRunner().invoke(app, command.split()) for command in commands)
     assert [done.exit_code for done in (check, run, drift)] == [0, 0, 0], check.output + run.output + drift.output
     assert "vcpu=4" in check.output
@@ -42,7 +43,7 @@ def test_the_first_study_runs_as_written(tmp_path, monkeypatch):
 
 
 def test_every_source_on_the_page_is_valid_and_every_signal_is_listed():
-    kinds = [study_of(yaml.safe_load(block)["source"]).source.kind for block in blocks("telemetry.md", "yaml")]
+    kinds = [study_of(yaml.safe_load(block)["source"]).source.kind for block in blocks("docs/telemetry.md", "yaml")]
     assert kinds == ["file", "file", "prometheus", "sql"]
-    page = (DOCS / "telemetry.md").read_text()
+    page = text("docs/telemetry.md")
     assert [name for fleet in FLEETS.values() for name in fleet.signals if f"`{name}`" not in page] == []

@@ -14,8 +14,9 @@ from action_shapley.presets.catalogue import FLEETS
 from action_shapley.pulling import pull_recent, pull_rows
 from action_shapley.study.loading import parse_study
 from telemetry.table import TIME
+from tests.manual import blocks
 from tests.servers import node_exporter, prometheus, scraping, wait_for
-from tests.sources import END, MINUTE, blocks, prometheus_holding, pull, samples, study_of
+from tests.sources import END, MINUTE, prometheus_holding, pull, samples, study_of
 
 TIMES = pd.date_range(end=END - pd.Timedelta(seconds=7), periods=4 * 90, freq="15s")
 RESTART, SPIKE = 200, 301
@@ -181,7 +182,7 @@ def test_cooling_reads_ipmi_hwmon_and_a_scaled_gauge(fleet, tmp_path):
     assert rows["setpoint_c"].round(6).tolist() == ([20] * 41 + [25] * 40) * 2
 
 
-@pytest.mark.parametrize("example", blocks("first-study.md", "yaml")[1:], ids=["kubernetes", "cooling"])
+@pytest.mark.parametrize("example", blocks("docs/first-study.md", "yaml")[1:], ids=["kubernetes", "cooling"])
 def test_the_examples_of_the_first_study_pull_whole_rows(fleet, tmp_path, monkeypatch, example):
     monkeypatch.setenv("PROMETHEUS_URL", fleet.url)
     assert len(pull_rows(parse_study(yaml.safe_load(example)), tmp_path, END).dropna()) >= 85

@@ -4,6 +4,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+import trustme
 
 from action_shapley.errors import BadInput
 from action_shapley.pulling import pull_recent
@@ -135,7 +136,6 @@ def test_victoria_metrics_gives_the_same_rows(month, tmp_path):
 
 
 def test_tls_is_checked_and_a_client_certificate_is_presented(tmp_path, monkeypatch):
-    trustme = pytest.importorskip("trustme")
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "both.pem")

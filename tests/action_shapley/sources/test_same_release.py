@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from action_shapley.drift import check_drift
+from action_shapley.drift import check_each
 from action_shapley.pipeline.run import Run
 from action_shapley.pipeline.steps import run_study
 from tests.sources import END, study_of
@@ -24,5 +24,5 @@ def test_a_month_gives_one_release_from_a_file_prometheus_and_postgresql(month, 
         assert not any(database.password.encode() in content for content in files.values())
         models = [files[name] for name in ("controller.json", "training_set.parquet", "drift.json")]
         releases.append((result.model_dump(exclude={"release", "timings", "defaults", "created"}), models))
-        assert check_drift(study, run.home, run.now).drift is (None if source["kind"] == "file" else False)
+        assert check_each(study, run.home, run.now)[0].drift is (None if source["kind"] == "file" else False)
     assert releases[0] == releases[1] == releases[2]

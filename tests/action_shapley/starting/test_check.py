@@ -81,6 +81,7 @@ def test_offline_leaves_the_source_alone(check):
         "queries": {"vcpu": "a", "latency_ms": "b"},
     }
     assert check("--offline", source=source).exit_code == 0
+    assert json.loads(check("--offline", "--json", source=source).stdout)["ready"] is None
     assert check("--offline", source=source, contxt="a").exit_code == 2
 
 

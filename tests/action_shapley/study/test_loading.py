@@ -150,16 +150,20 @@ def test_what_is_no_study_is_refused(load, text, cause):
     assert cause in refusal(load, text)
 
 
-@settings(max_examples=300)
-@given(st.integers(0, len(STUDY)), st.integers(0, 12), st.text("{}[]:,&*!|>'\"#-?%@ \n\t09.eaPé", max_size=6))
-def test_an_edited_file_gives_a_study_or_one_line(load, at, cut, typed):
-    text = STUDY[:at] + typed + STUDY[at + cut :]
+def assert_kept_through_saving_or_refused(load, text):
     try:
         study = load(text)
     except BadInput:
         assert refusal(load, text)
     else:
         assert parse_study(study.model_dump(mode="json")).model_dump() == study.model_dump()
+
+
+@settings(max_examples=300)
+@given(st.integers(0, len(STUDY)), st.integers(0, 12), st.text("{}[]:,&*!|>'\"#-?%@ \n\t09.eaPé", max_size=6))
+def test_an_edited_file_gives_a_study_or_one_line(load, at, cut, typed):
+    text = STUDY[:at] + typed + STUDY[at + cut :]
+    assert_kept_through_saving_or_refused(load, text)
 
 
 def places(value, path=()):
@@ -182,9 +186,4 @@ def test_any_value_in_any_field_is_kept_through_saving_or_refused(load, path, va
     document = json.loads(EVERY_KEY)
     reduce(getitem, path[:-1], document)[path[-1]] = value
     text = yaml.dump(document, Dumper=yaml.CSafeDumper, sort_keys=False)
-    try:
-        study = load(text)
-    except BadInput:
-        assert refusal(load, text)
-    else:
-        assert parse_study(study.model_dump(mode="json")).model_dump() == study.model_dump()
+    assert_kept_through_saving_or_refused(load, text)

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -9,9 +8,10 @@ from action_shapley.errors import BadInput
 from action_shapley.study.json_schema import json_schema, json_schema_text
 from action_shapley.study.loading import parse_study
 from docs.study_reference import PAGE, SCHEMA, page_text
+from tests.manual import blocks
 
 EXAMPLES = sorted((Path(__file__).parents[3] / "examples").rglob("study.yaml"))
-DOCUMENTED = yaml.safe_load(re.search("```yaml\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[1])
+DOCUMENTED = yaml.safe_load(blocks("docs/study-file.md", "yaml")[0])
 
 
 @pytest.fixture(scope="module")

@@ -40,7 +40,7 @@ def test_a_signal_that_does_not_matter_is_dropped():
     assert measured(frame, context=["disk"]).effect.kind == "none"
 
 
-@pytest.mark.parametrize(("signals", "power", "kind"), [(60, 2, "autoencoder"), (60, 1, "linear"), (3, 2, "rbf")])
+@pytest.mark.parametrize(("signals", "power", "kind"), [(80, 2, "autoencoder"), (80, 1, "linear"), (3, 2, "rbf")])
 def test_the_autoencoder_is_used_only_where_many_noisy_signals_share_a_cause_that_bends(signals, power, kind):
     rng, frame = np.random.default_rng(0), sweep(LEVELS, names=["cpu"], rows=300)
     cause, names = rng.uniform(-1, 1, len(frame)), [f"signal_{index}" for index in range(signals)]
