@@ -101,7 +101,9 @@ def _weigh_bad_news(layout: _Layout, bad_news: Bools) -> tuple[Bools, Bools, Boo
         agreed[dataset] = allies.any() and max(own[dataset], own[allies].max()) > 0
         # Only a setting that should be no easier, and is fine, can contradict a failure.
         contradicted = beside & ~bad_news & (expected > expected[dataset] - 0.02) & (own < own[dataset])
-        believed[dataset] = agreed[dataset] or (own[dataset] > 0 and not contradicted.any())
+        # Beyond the cheapest settings that were measured, the others' trend says nothing of where a cliff begins.
+        is_frontier = (layout.cheapness >= layout.cheapness[dataset] - 1e-6).all(1).sum() == 1
+        believed[dataset] = agreed[dataset] or (own[dataset] > 0 and (is_frontier or not contradicted.any()))
     return believed, agreed, bumps
 
 

@@ -58,6 +58,13 @@ def test_a_failure_at_the_frontier_is_believed_until_a_cheaper_setting_reads_far
     assert suspects(options_of(sweep(contradicted), 100), contradicted) == [(4, 2)]
 
 
+def test_a_setting_that_is_dearer_in_one_knob_cannot_contradict_a_failure_at_the_frontier():
+    levels = {(8, 3): 20, (6, 3): 21, (8, 2): 20, (6, 1): 23, (4, 2): 2000}
+    options = options_of(sweep(levels), 100)
+
+    assert not options.jury.suspect.any() and options.is_barred(np.array([[4.0, 2]])).all()
+
+
 def test_a_failure_at_the_dear_end_is_no_bump():
     levels = {(threads,): 40 + threads for threads in range(1, 8)} | {(8,): 3000, (7,): 200}
     options = options_of(sweep(levels, names=["threads"]), 100)
