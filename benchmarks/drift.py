@@ -10,9 +10,9 @@ import yaml
 from scipy.signal import lfilter
 
 from action_shapley.controller import load_controller
-from action_shapley.drift import check_rows
-from action_shapley.drift_findings import METRIC_ALARMS, context_checks, response_checks
-from action_shapley.drift_reference import read_reference
+from action_shapley.drift.checking import check_rows
+from action_shapley.drift.findings import METRIC_ALARMS, context_checks, response_checks
+from action_shapley.drift.reference import read_reference
 from action_shapley.pipeline.run import Run
 from action_shapley.pipeline.steps import run_study
 from action_shapley.study.loading import parse_study

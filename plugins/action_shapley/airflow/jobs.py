@@ -82,7 +82,7 @@ class Jobs:
 
     def check_drift(self) -> list[str]:
         """The studies for which a run is due. A check that starts late looks at the present, not at its schedule."""
-        from action_shapley.drift import check_each
+        from action_shapley.drift.checking import check_each
 
         now, cooldown, due = datetime.now(UTC), self.study.schedule.cooldown, []
         try:

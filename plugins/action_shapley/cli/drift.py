@@ -15,7 +15,7 @@ Fresh = Annotated[Path | None, typer.Option("--fresh", metavar="FILE", help="Che
 @commands.command()
 def drift(study_file: StudyFile, home: Home = DEFAULT_HOME, fresh: Fresh = None, as_json: AsJson = False) -> None:
     """Compare fresh telemetry with the promoted release. Exits 0 whatever the answer is."""
-    from action_shapley.drift import check_each
+    from action_shapley.drift.checking import check_each
     from action_shapley.printable import printable
     from action_shapley.publishing.publish import publish
     from action_shapley.registry.recording import record_drift

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from action_shapley.controller import load_controller
 from action_shapley.controller_files import KnobLimits, SavedController, save_controller
-from action_shapley.drift_reference import save_reference
+from action_shapley.drift.reference import save_reference
 from action_shapley.explaining.history import with_history
 from action_shapley.explaining.results import describe
 from action_shapley.framing import problem_sha256

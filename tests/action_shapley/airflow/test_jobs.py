@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pandas as pd
 import pytest
 
-from action_shapley import drift, validation
+from action_shapley import validation
 from action_shapley.airflow.jobs import KEEP_VARIABLE, Jobs
+from action_shapley.drift import checking as drift
 from action_shapley.errors import BadInput, Failure
 from action_shapley.pipeline.steps import STEPS
 from action_shapley.registry.registry import Registry

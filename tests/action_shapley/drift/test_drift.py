@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from action_shapley import load_study
 from action_shapley.cli.main import app
-from action_shapley.drift import check_each, check_rows
+from action_shapley.drift.checking import check_each, check_rows
 from action_shapley.errors import BadInput
 from action_shapley.pipeline.run import Run
 from action_shapley.pipeline.steps import run_study

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from action_shapley.drift import check_each
+from action_shapley.drift.checking import check_each
 from action_shapley.pipeline.run import Run
 from action_shapley.pipeline.steps import run_study
 from tests.sources import END, study_of

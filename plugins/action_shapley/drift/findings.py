@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from action_shapley.controller import Controller
-from action_shapley.drift_reference import Reference, errors_of, seconds_of
+from action_shapley.drift.reference import Reference, errors_of, seconds_of
 from action_shapley.result import Record
 from telemetry.drift.context import furthest_level
 from telemetry.drift.response import SHORTEST_BLOCK, Baseline, Comparison, Residuals, compare

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from action_shapley.controller import Controller, load_controller
-from action_shapley.drift_findings import SignalCheck, context_checks, response_checks
-from action_shapley.drift_reference import WINDOW, Reference, read_reference
+from action_shapley.drift.findings import SignalCheck, context_checks, response_checks
+from action_shapley.drift.reference import WINDOW, Reference, read_reference
 from action_shapley.fleet import split_rows
 from action_shapley.pulling import pull_file, pull_recent, pull_rows
 from action_shapley.registry.registry import Registry

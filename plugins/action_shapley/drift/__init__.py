@@ -1,0 +1,1 @@
+"""Whether fresh telemetry still fits the promoted release."""
