@@ -29,7 +29,7 @@ alone. Every rival keeps our bars and levels, and differs only in its training s
 many sets as the valuation and re-tests its best eight. A ratio is of the means over the plants, clean or faulty,
 where the rival's regret is above {COUNTS_ABOVE}.
 The vouching rule reads only a plant's grid. Partial figures of every plant were seen twice, and each time a rule was
-then revised, on the paper's cases alone."""
+then revised, on the paper's cases alone. Later rules came from the live plant."""
 
 
 def ratio(trials, rival):
