@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -21,6 +22,7 @@ from telemetry.table import TIME
 
 FORMAT = 1
 _COMPARED_DAYS = 3
+_WRITERS = 3
 Fetch = Callable[[pd.Timestamp, pd.Timestamp], pd.DataFrame]
 """The source's rows in a period, with TIME."""
 
@@ -130,13 +132,18 @@ def _write(folder: Path, rows: pd.DataFrame) -> None:
     """New rows replace the stored ones in the period that they span, and no others: the source may have forgotten."""
     first, last = rows[TIME].min(), rows[TIME].max()
     numbers = rows[TIME].to_numpy("M8[us]").astype("M8[D]").view(np.int64)
-    for number, own in pd.Series(numbers).groupby(numbers).indices.items():
-        file = folder / f"{np.datetime64(int(number), 'D')}.parquet"
-        day = rows.take(own)
+    days = pd.Series(numbers).groupby(numbers).indices
+
+    def write_day(number: int) -> None:
+        file, day = folder / f"{np.datetime64(int(number), 'D')}.parquet", rows.take(days[number])
         if file.exists():
             old = _read(folder, [file.stem])
             day = stack([old[old[TIME] < first], day, old[old[TIME] > last]])
-        _replace(file, lambda draft, day=day: _save(day, draft))  # type: ignore[misc]
+        _replace(file, lambda draft: _save(day, draft))
+
+    # Encoding and waiting for the disk both leave Python's lock.
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        list(writers.map(write_day, days))
 
 
 def _save(rows: pd.DataFrame, file: Path) -> None:
@@ -179,7 +186,7 @@ def _between(rows: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp, inclusi
 
 
 def _replace(file: Path, write: Callable[[Path], object]) -> None:
-    draft = file.with_name("draft")
+    draft = file.with_suffix(".draft")
     write(draft)
     with draft.open("rb") as written:
         os.fsync(written.fileno())
