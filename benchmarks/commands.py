@@ -11,9 +11,9 @@ import action_shapley
 import valuation
 from benchmarks.figures import record, table, verdict
 from benchmarks.timing import median_seconds, run_command, run_python
+from telemetry.simulated.context import DAY
 from telemetry.simulated.synthetic import write_study
 
-DAY = 1440
 CASES = [(5, 1, 0, 1), (15, 2, 0, 15), (60, 2, 20, 90), (200, 6, 20, 90)]
 """Data sets, knobs, context signals and days."""
 

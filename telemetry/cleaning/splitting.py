@@ -1,6 +1,6 @@
 """Splits rows into data sets, and names them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,11 @@ _FEWEST_PERIODS = 5
 def plainly(value: object) -> str:
     """A label or a number as an id shows it: 1 and 0.2, never 1.0 or 2e-01."""
     return np.format_float_positional(value + 0.0, trim="-") if isinstance(value, float) else str(value)
+
+
+def in_datasets(labels: pd.Series, ids: Collection[str]) -> pd.Series:
+    """Which rows a split by these labels would put in one of these data sets."""
+    return labels.astype("category").cat.rename_categories(plainly).isin(ids)
 
 
 def configuration_id(knobs: Mapping[str, float]) -> str:

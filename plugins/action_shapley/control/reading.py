@@ -14,7 +14,7 @@ from action_shapley.result import Knobs
 from action_shapley.study.schema import Study
 from action_shapley.tidying import cleaning_rules, misses_goal, tidy
 from telemetry.cleaning.carrying import carry_forward
-from telemetry.cleaning.splitting import plainly
+from telemetry.cleaning.splitting import in_datasets
 from telemetry.table import ORIGIN, TIME
 
 _HISTORY_ROWS = 240
@@ -80,7 +80,7 @@ def without_suspects(
     """
     if not suspects or study.datasets.by not in study.labels:
         return rows, False
-    is_suspect = rows[study.datasets.by].astype("category").cat.rename_categories(plainly).isin(suspects)
+    is_suspect = in_datasets(rows[study.datasets.by], suspects)
     is_recent = rows[TIME] > since
     if rows[study.metric][is_recent & ~is_suspect].isna().all():
         return rows, False

@@ -17,7 +17,7 @@ from action_shapley.result import Epoch, Knobs
 from action_shapley.study.schema import Study
 from action_shapley.tidying import cleaning_rules, tidy
 from telemetry.cleaning.carrying import carry_forward
-from telemetry.cleaning.splitting import plainly
+from telemetry.cleaning.splitting import in_datasets
 from telemetry.reading.collecting import stack
 from telemetry.table import DATASET, ORIGIN, SERIES, TIME
 from valuation.epochs.history import History
@@ -127,8 +127,7 @@ def _without(
     for start, end in retired:
         is_old |= (clock >= start) & (clock < end)
     for dataset, start in shifted_at.items():
-        labels = raw[study.datasets.by].astype("category").cat.rename_categories(plainly)
-        is_old |= (labels == dataset).to_numpy() & (clock < start)
+        is_old |= in_datasets(raw[study.datasets.by], [dataset]).to_numpy() & (clock < start)
     return pd.DataFrame({name: raw.pop(name).array[~is_old] for name in list(raw)}, copy=False)
 
 

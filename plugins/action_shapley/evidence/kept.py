@@ -60,8 +60,9 @@ def kept_file(study: Study, home: Path, *, is_timed: bool) -> Path:
     if not server:
         return unnamed
     file = unnamed.with_stem(f"{name}-{digest(server)}")
-    with suppress(FileNotFoundError):
-        return file if file.exists() else unnamed.rename(file)
+    if not file.exists():
+        with suppress(FileNotFoundError):
+            unnamed.rename(file)
     return file
 
 
